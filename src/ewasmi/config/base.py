@@ -1,0 +1,72 @@
+"""What every config shares: strict keys, paths relative to the config file, and readable errors."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from ewasmi.errors import InputError, suggestion
+
+T = TypeVar("T")
+S = TypeVar("S", bound="Section")
+
+
+def _resolve(path: Path, info: ValidationInfo) -> Path:
+    return ((info.context or {}).get("folder", Path()) / path.expanduser()).resolve()
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+ConfigPath = Annotated[Path, AfterValidator(_resolve)]
+OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
+
+
+class Section(BaseModel):
+    """A group of keys. A field's docstring is its entry in the reference page."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        for key in given:
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}. {suggestion(str(key), cls.model_fields)}")
+        # A key left empty takes its default.
+        return {key: value for key, value in given.items() if value is not None}
+
+
+def validate(kind: type[S], given: Mapping[str, Any], source: str, folder: Path = Path()) -> S:
+    """Build a section from the user's keys, or say what is wrong with each."""
+    try:
+        return kind.model_validate(given, context={"folder": folder})
+    except ValidationError as error:
+        lines = []
+        for problem in error.errors():
+            message = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "missing":
+                message = "this key is required"
+            elif problem["type"] != "value_error":
+                message += f", not {problem['input']!r}"
+            lines.append(": ".join(filter(None, [source, ".".join(map(str, problem["loc"])), message])))
+        raise InputError("\n".join(lines)) from None

@@ -1,0 +1,29 @@
+"""Keys that say how to read the inputs."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from ewasmi.config.base import OneOrMore, Section
+
+
+class VariableSpec(Section):
+    """What the user declares about one column of the sample table."""
+
+    type: Literal["continuous", "binary", "ordinal", "nominal"] | None = None
+    """Inferred where it is not given."""
+    levels: list[str | bool] | None = None
+    """The categories, reference first; in rising order for an ordinal variable."""
+    missing: OneOrMore[str] = []
+    """Codes that mean missing in this column, such as -9."""
+
+
+class MatrixOptions(Section):
+    """How to read the methylation matrix."""
+
+    orientation: Literal["auto", "sites_in_rows", "samples_in_rows"] = "auto"
+    """`auto` takes the axis whose names are the sample table's ids."""
+    object: str | None = None
+    """The object of an `.RData` file, or the data set of an HDF5 file, where there are several."""
+    detection_p: float = Field(0.01, gt=0, le=1)
+    """Where the matrix has detection p-value columns, a value with a larger p is set missing."""

@@ -1,0 +1,1 @@
+"""The epigenome-wide association study: cohort, bin plan, bin analysis and pooled table."""

@@ -1,0 +1,42 @@
+"""The people in an analysis and what is known of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One typed column of the sample table."""
+
+    name: str
+    kind: str
+    """continuous, binary, ordinal or nominal."""
+    levels: tuple[str, ...]
+    """The categories, reference first; empty for a continuous variable."""
+    values: np.ndarray
+    """(samples,) floats: the value, or the index of the level; NaN where missing."""
+
+    @property
+    def missing(self) -> np.ndarray:
+        return np.isnan(self.values)
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The samples of one analysis, sorted by id, before any is dropped for a missing covariate."""
+
+    ids: tuple[str, ...]
+    columns: np.ndarray
+    """(samples,) each sample's column in the matrix."""
+    variables: tuple[Variable, ...]
+    """The variables of the model."""
+    auxiliary: tuple[Variable, ...]
+    exposure: str
+    left_out: dict[str, tuple[str, ...]]
+    """The ids that are not analysed, under a phrase that gives the reason."""
+
+    @property
+    def complete(self) -> np.ndarray:
+        """(samples,) whether every variable of the model is known."""
+        return ~np.any([variable.missing for variable in self.variables], axis=0)

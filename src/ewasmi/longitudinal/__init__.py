@@ -1,0 +1,1 @@
+"""Imputation of longitudinal blood pressure, and its heritability."""

@@ -1,0 +1,1 @@
+"""Generated cohorts, missingness mechanisms and the comparison of methods."""

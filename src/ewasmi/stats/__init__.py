@@ -1,0 +1,1 @@
+"""Regression, pooling and multiplicity: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""What the rules and scripts call: the output folder, fingerprints and the work of each job."""
