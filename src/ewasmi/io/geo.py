@@ -1,0 +1,65 @@
+"""GEO series matrix files, which hold the sample table above the matrix."""
+
+from collections.abc import Iterator
+
+from ewasmi.errors import InputError
+from ewasmi.io.text import Line, Row, split
+
+_BEGIN = "!series_matrix_table_begin"
+_END = "!series_matrix_table_end"
+
+
+def is_series_matrix(head: list[Line]) -> bool:
+    """Whether a file's first lines are those of a series matrix."""
+    return any(line.lstrip('"').startswith(("!Series_", "!Sample_")) for _, line in head)
+
+
+def matrix_lines(lines: Iterator[Line], source: str) -> Iterator[Line]:
+    """The lines between the two markers of the matrix."""
+    for _, line in lines:
+        if line.startswith(_BEGIN):
+            break
+    for number, line in lines:
+        if line.startswith(_END):
+            return
+        yield number, line
+    raise InputError(f"{source} ends before the line {_END}, so it is cut short. Download it again.")
+
+
+def sample_rows(lines: Iterator[Line], source: str) -> list[Row]:
+    """A row of names, then one row for each sample, numbered from 1.
+
+    A characteristic is filed under the name before its colon, not under its line: where a sample
+    lacks one, GEO moves the later ones up.
+    """
+    fields: list[list[str]] = []
+    for _, cells in split(lines, "\t"):
+        if cells[0] == _BEGIN:
+            break
+        if cells[0].startswith("!Sample_"):
+            fields.append([cells[0].removeprefix("!Sample_"), *cells[1:]])
+    accessions = next((cells[1:] for cells in fields if cells[0] == "geo_accession"), None)
+    if not accessions:
+        raise InputError(f"{source} has no line !Sample_geo_accession. Download it again.")
+    columns = {"geo_accession": accessions}
+    # Characteristics first, so that theirs are the plain names.
+    for field, *values in sorted(fields, key=lambda cells: not cells[0].startswith("characteristics")):
+        if field == "geo_accession":
+            continue
+        for sample, value in enumerate(values[: len(accessions)]):
+            name = field
+            if field.startswith("characteristics") and ":" in value:
+                name, _, value = value.partition(": " if ": " in value else ":")
+            if value:
+                _file(columns, name.strip(), sample, value.strip())
+    rows = zip(*columns.values(), strict=True)
+    return [(0, list(columns)), *((number, list(row)) for number, row in enumerate(rows, 1))]
+
+
+def _file(columns: dict[str, list[str]], name: str, sample: int, value: str) -> None:
+    """Put a value in the column of its name or, if the sample has one there, in `name_2` and so on."""
+    key, repeat = name, 1
+    while columns.setdefault(key, [""] * len(columns["geo_accession"]))[sample]:
+        repeat += 1
+        key = f"{name}_{repeat}"
+    columns[key][sample] = value

@@ -1,0 +1,70 @@
+"""Site and sample ids: how they look, what R makes of them, and what they must not be."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from ewasmi.errors import InputError, listing
+
+MAX_ID_LENGTH = 200
+MAX_SITES = 5_000_000
+MAX_SAMPLES = 100_000
+
+PROBE = r"(?:cg[0-9]{8}|ch\.[0-9XY]+\.[0-9]+[FR]|rs[0-9]+)(?:_[A-Z]{2}[0-9]+)?"
+"""An Illumina probe. EPIC v2 adds a suffix such as `_BC21`."""
+
+_ID_NAME = re.compile(
+    r"(?:cpg|cg|probe|site|marker|sample|target|ilmn|cpgsite|subject|participant|patient|feature)s?"
+    r"(?:ids?|names?)?|ids?|iid|idref|name|basename|geoaccession|compositeelementref"
+)
+
+
+def plain_name(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def is_id_name(name: str) -> bool:
+    """Whether a column's name says that it holds ids."""
+    return _ID_NAME.fullmatch(plain_name(name)) is not None
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether a column's name is none, or one that a program made up for the row numbers."""
+    made_up = r"|X(?:\.\d+)?|V1|index|column \d+|\.\.\.\d+|Unnamed[:. ]+[\d.]+|__index_level_\d+__"
+    return re.fullmatch(made_up, name) is not None
+
+
+def r_name(name: str) -> str:
+    """What R's `make.names` turns an id into when it is a column's name."""
+    prefix = "" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "X"
+    return prefix + re.sub(r"[^\w.]", ".", name)
+
+
+def check_count(count: int, what: str, source: str) -> None:
+    """Stop if there are more sites or samples than the limit; `what` is `site` or `sample`."""
+    limit = MAX_SITES if what == "site" else MAX_SAMPLES
+    if count > limit:
+        raise InputError(
+            f"{source} has more than {limit:,} {what}s, which is the limit. "
+            "Check its orientation, or analyse it in parts."
+        )
+
+
+def check_ids(ids: Sequence[str], what: str, source: str) -> None:
+    """Stop unless there are ids, and each is filled in, short and unique; `what` is `site` or `sample`."""
+    if len(ids) == 0:
+        raise InputError(f"{source} has no {what}s. Give a matrix with a name for each row and column.")
+    check_count(len(ids), what, source)
+    if not all(ids):
+        raise InputError(f"{source}: {what} number {list(ids).index('') + 1:,} has no id. Name or remove it.")
+    if len(longest := max(ids, key=len)) > MAX_ID_LENGTH:
+        raise InputError(
+            f"{source}: the {what} id that begins {longest[:40]!r} is longer than the limit of "
+            f"{MAX_ID_LENGTH} characters. Shorten it."
+        )
+    if len(set(ids)) < len(ids):
+        repeated = [name for name, count in Counter(ids).items() if count > 1]
+        raise InputError(
+            f"{source} has duplicate {what} ids: {listing(repeated)}. Keep one of each, or rename them."
+        )

@@ -1,0 +1,146 @@
+"""Which columns of a matrix file hold the ids, the values and the detection p-values, and which way it lies."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ewasmi.config.inputs import MatrixOptions
+from ewasmi.errors import InputError
+from ewasmi.io.cells import is_data, is_number
+from ewasmi.io.ids import PROBE, is_id_name, is_unnamed, plain_name, r_name
+
+_DETECTION = re.compile(
+    r"(?:^|[ ._-]+)(?:detection[ ._-]*p(?:[ ._-]*val(?:ue)?)?|det[ ._]?p|p[ ._-]?val(?:ue)?)(?:\.\d+)?$", re.I
+)
+_BETA = re.compile(r"[ ._-]+(?:avg[ ._]?)?beta(?:[ ._]?values?)?$", re.I)
+_SIGNAL = re.compile(
+    r"(?:un)?methylated[ ._-]*(?:signal|intensity)|signal[ ._][ab]$|[ ._]intensity$|[ ._]unmethylated$", re.I
+)
+_ANNOTATION = {"chr", "chrom", "chromosome", "pos", "position", "mapinfo", "start", "end", "strand", "gene"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    id_column: int
+    names: list[str]
+    """The name of each column of values: samples, or sites if the matrix is transposed."""
+    columns: np.ndarray
+    """The places of the columns of values, then those of their detection p-values, if any."""
+    transposed: bool
+    detection_p: float
+
+    def screen(self, cells: np.ndarray) -> np.ndarray:
+        """From the numbers in `columns`, the values, with NaN for those that failed detection."""
+        values, p = np.hsplit(cells, [len(self.names)])
+        return np.where(p > self.detection_p, np.nan, values) if p.size else values
+
+
+def share_known(ids: Sequence[str], known: Collection[str]) -> float:
+    """The share of ids that the sample tables hold."""
+    return sum(name in known for name in ids) / max(len(ids), 1)
+
+
+def spellings(known_ids: Collection[str]) -> set[str]:
+    """The cells of the sample tables, and what R would make of each."""
+    cells = {cell for cell in known_ids if isinstance(cell, str)}
+    return cells | {r_name(cell) for cell in cells}
+
+
+def is_transposed(
+    rows: Sequence[str], columns: Sequence[str], options: MatrixOptions, known: set[str]
+) -> bool:
+    """Whether the samples are the rows, from some ids of each axis."""
+    if options.orientation != "auto":
+        return options.orientation == "samples_in_rows"
+
+    def evidence(ids: Sequence[str]) -> float:
+        # Row numbers match a table's ages or counts by chance, so numbers weigh less than names.
+        ids = ids[:2000]
+        weight = 0.5 if all(map(is_number, ids)) else 1.0
+        probes = sum(re.fullmatch(PROBE, name) is not None for name in ids) / max(len(ids), 1)
+        return weight * share_known(ids, known) - 2 * probes
+
+    return evidence(rows) > evidence(columns)
+
+
+def find_layout(
+    names: list[str], preview: list[list[str]], options: MatrixOptions, known: set[str], source: str
+) -> Layout:
+    """Work out a matrix's layout from its column names and its first rows, which are as wide as they."""
+    if not preview:
+        raise InputError(
+            f"{source} has no rows of values under its column names. If it is a GEO series matrix, "
+            "give the series' supplementary file of processed values instead."
+        )
+    cells = dict(enumerate(zip(*preview, strict=True)))
+    text = [at for at in cells if _is_text(cells[at])]
+    id_column = _id_column(names, cells, text, known)
+    # A column of text under a sample's name is a fault to report, not annotation to pass over.
+    passed = {id_column} | {at for at in text if names[at] not in known and not _DETECTION.search(names[at])}
+    for at, name in enumerate(names):
+        leading = at < id_column and is_unnamed(name)
+        described = len(name) <= 10 and plain_name(name) in _ANNOTATION
+        if name not in known and (leading or described or not (name or any(cells[at]))):
+            passed.add(at)
+    values, detection = _pair(names, [at for at in cells if at not in passed], source)
+    labels = [names[at] if names[at] in known else _BETA.sub("", names[at]) for at in values]
+    transposed = is_transposed(cells[id_column], labels, options, known)
+    return Layout(id_column, labels, np.array(values + detection), transposed, options.detection_p)
+
+
+def _is_text(cells: Sequence[str]) -> bool:
+    return not any(map(is_number, cells)) and any(cell and not is_data(cell) for cell in cells)
+
+
+def _id_column(names: list[str], cells: dict[int, tuple[str, ...]], text: list[int], known: set[str]) -> int:
+    first_named = next((at for at, name in enumerate(names) if not is_unnamed(name)), 0)
+    candidates = {0, *text} | ({first_named} if is_id_name(names[first_named]) else set())
+
+    def merit(at: int) -> tuple[bool, ...]:
+        ids = cells[at]
+        return (
+            re.fullmatch(PROBE, ids[0]) is not None,
+            2 * len(set(ids) - {""}) > len(ids),
+            at in text and share_known(ids, known) > 0.5,
+            is_id_name(names[at]),
+            at in text or not is_unnamed(names[at]),
+        )
+
+    return max(sorted(candidates), key=merit)
+
+
+def _pair(names: list[str], columns: list[int], source: str) -> tuple[list[int], list[int]]:
+    """The columns of values, and the column of detection p-values that belongs to each."""
+    detection = [at for at in columns if _DETECTION.search(names[at])]
+    signals = [at for at in columns if _SIGNAL.search(names[at])]
+    betas = [at for at in columns if _BETA.search(names[at])]
+    values = sorted(set(columns) - set(detection) - set(signals))
+    if signals and not betas and 2 * len(values) < len(signals):
+        raise InputError(
+            f"{source} holds raw intensities, such as {names[signals[0]]!r}, and no methylation values. "
+            "Normalise them first (with minfi, meffil or sesame), and give the betas."
+        )
+    if signals and betas:
+        values = betas
+    if not values:
+        raise InputError(
+            f"{source} has no columns of numbers beside its ids. Check that it is the matrix, "
+            "and that its cells are separated by tabs, commas, semicolons or spaces."
+        )
+    if not detection:
+        return values, []
+    by_sample = {_DETECTION.sub("", names[at]): at for at in detection}
+    # A column called just "Detection Pval" belongs to the column before it.
+    by_place = {at - 1: at for at in detection if not _DETECTION.sub("", names[at])}
+    paired = []
+    for at in values:
+        partner = by_sample.get(_BETA.sub("", names[at]), by_place.get(at))
+        if partner is None:
+            raise InputError(
+                f"{source} has detection p-values, such as {names[detection[0]]!r}, but none for the column "
+                f"{names[at]!r}. Give each sample one, or remove them all."
+            )
+        paired.append(partner)
+    return values, paired

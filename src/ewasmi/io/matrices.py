@@ -1,0 +1,37 @@
+"""Opening a methylation matrix of any supported format."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from ewasmi.config.inputs import MatrixOptions
+from ewasmi.io import packages
+from ewasmi.io.layout import spellings
+from ewasmi.io.matrix import Matrix
+from ewasmi.io.matrix_frames import open_frame_matrix, open_parquet_matrix
+from ewasmi.io.matrix_hdf5 import open_hdf5_matrix
+from ewasmi.io.matrix_text import open_text_matrix
+from ewasmi.io.text import require_file
+
+__all__ = ["Matrix", "open_matrix"]
+
+_OPENERS = (
+    dict.fromkeys(packages.FRAMES | packages.SPREADSHEETS, open_frame_matrix)
+    | dict.fromkeys(packages.PARQUET, open_parquet_matrix)
+    | dict.fromkeys([".h5", ".hdf5", ".hdf", ".h5ad"], open_hdf5_matrix)
+)
+
+
+def open_matrix(path: Path, options: MatrixOptions, known_ids: Collection[str]) -> Matrix:
+    """Find a matrix's samples and layout, reading as little as its format allows.
+
+    Parameters
+    ----------
+    path
+        Its ending names the format; any other ending is read as delimited text.
+    options
+        The user's keys.
+    known_ids
+        The cells of the sample tables. The axis whose names are among them is the samples.
+    """
+    require_file(path)
+    return _OPENERS.get(path.suffix.lower(), open_text_matrix)(path, options, spellings(known_ids))

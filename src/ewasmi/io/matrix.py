@@ -1,0 +1,77 @@
+"""A matrix file of any format, as a stream of blocks of sites."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from ewasmi.errors import InputError
+from ewasmi.io.ids import check_count, check_ids
+
+BLOCK_VALUES = 4_000_000
+
+Block = tuple[list[str], np.ndarray]
+"""The ids of some rows, and their float64 values."""
+
+
+@dataclass(frozen=True)
+class Matrix:
+    source: str
+    """The file, for messages."""
+    samples: list[str]
+    estimated_sites: int
+    """Exact, except for a long text file, whose first lines give the estimate."""
+    read: Callable[[Path | None], Iterator[Block]]
+    """Reads the file, given a folder for temporary files."""
+
+    def __post_init__(self) -> None:
+        check_ids(self.samples, "sample", self.source)
+
+    def blocks(self, scratch: Path | None = None) -> Iterator[Block]:
+        """Yield site ids and their values (sites, samples), in the file's order, with a progress bar."""
+        sites = 0
+        with tqdm(total=self.estimated_sites, desc="Reading the matrix", unit=" sites", delay=1) as bar:
+            for ids, values in self.read(scratch):
+                sites += len(ids)
+                check_count(sites, "site", self.source)
+                check_finite(values, ids, self.samples, self.source)
+                bar.total = max(bar.total, sites)
+                bar.update(len(ids))
+                yield ids, values
+            bar.total = sites
+
+
+def check_finite(values: np.ndarray, sites: list[str], samples: list[str], source: str) -> None:
+    """Stop at the first infinite value of a (sites, samples) array."""
+    if np.isinf(values).any():
+        site, sample = np.argwhere(np.isinf(values))[0]
+        raise InputError(
+            f"{source}: site {sites[site]!r} is infinite for sample {samples[sample]!r}. Write NA there. "
+            "If these are M-values of betas of 0 or 1, give the betas, with `scale: m_value`."
+        )
+
+
+def slices(rows: int, width: int) -> Iterator[slice]:
+    """Cut rows of a width into blocks of a bounded size."""
+    step = max(1, BLOCK_VALUES // max(width, 1))
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def transpose(by_sample: Iterator[Block], sites: list[str], scratch: Path | None) -> Iterator[Block]:
+    """Turn blocks of samples into blocks of sites, through a temporary file."""
+    with tempfile.TemporaryFile(dir=scratch) as spool:
+        samples = 0
+        with tqdm(desc="Transposing the matrix", unit=" samples", delay=1) as bar:
+            for ids, values in by_sample:
+                spool.write(np.ascontiguousarray(values).data)
+                samples += len(ids)
+                bar.update(len(ids))
+        for part in slices(len(sites), samples):
+            block = np.empty((samples, part.stop - part.start))
+            for sample, row in enumerate(block):
+                spool.seek(block.itemsize * (sample * len(sites) + part.start))
+                spool.readinto(row)
+            yield sites[part], np.ascontiguousarray(block.T)

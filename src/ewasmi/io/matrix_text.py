@@ -1,0 +1,178 @@
+"""Matrices in delimited text, GEO series matrices among them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ewasmi.config.inputs import MatrixOptions
+from ewasmi.errors import InputError
+from ewasmi.io import geo
+from ewasmi.io.cells import EITHER_MARK, NotANumber, decimal_marks, matches, to_floats
+from ewasmi.io.ids import check_count, check_ids
+from ewasmi.io.layout import Layout, find_layout
+from ewasmi.io.matrix import Block, Matrix, transpose
+from ewasmi.io.tables import is_remark
+from ewasmi.io.text import Header, Line, find_delimiter, find_header, open_lines, peek, split, table_lines
+
+_BATCH_CHARACTERS = 2_000_000
+_ESTIMATE_BYTES = 8_000_000
+
+
+def open_text_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Matrix:
+    """Read the top of a file, and all of its first column if its rows are samples."""
+    with _matrix_lines(path) as (lines, raw):
+        head, lines = peek(lines)
+        delimiter = find_delimiter(head)
+        rows = list(split(head, delimiter))
+        header = find_header(rows, str(path))
+        grid = _Grid(path, delimiter, header)
+        preview = [cells for line in head if line[0] > header.line and (cells := grid.cells(line))]
+        layout = find_layout(header.names, preview, options, known, str(path))
+        reader = _Reader(grid, layout, _has_decimal_commas(preview, layout, path))
+        if layout.transposed:
+            check_ids(layout.names, "site", str(path))
+            samples = [name for batch in grid.batches(lines) for name in reader.ids(batch[1])]
+            sites = layout.names
+            return Matrix(
+                str(path), samples, len(sites), lambda scratch: transpose(reader.read(), sites, scratch)
+            )
+        count = 0
+        for number, line in lines:
+            count += number > header.line and len(line) > len(header.names)
+            if count > len(head) and raw.tell() > _ESTIMATE_BYTES:
+                count = round(count * path.stat().st_size / raw.tell())
+                break
+    check_count(count // 2, "site", str(path))  # Halved, as it is only an estimate.
+    return Matrix(str(path), layout.names, count, lambda _: reader.read())
+
+
+@contextmanager
+def _matrix_lines(path: Path) -> Iterator[tuple[Iterator[Line], IO[bytes]]]:
+    with open_lines(path) as (lines, raw):
+        head, lines = peek(lines)
+        yield geo.matrix_lines(lines, str(path)) if geo.is_series_matrix(head) else table_lines(lines), raw
+
+
+def _has_decimal_commas(preview: list[list[str]], layout: Layout, path: Path) -> bool:
+    sample = islice((cells[at] for cells in preview for at in layout.columns), 20_000)
+    text = pd.Series(list(sample), dtype="string[pyarrow]")
+    marks = decimal_marks(text)
+    unclear = text[matches(text, EITHER_MARK) & text.str.contains(",").to_numpy(dtype=bool)]
+    if len(unclear) and marks != {","}:
+        raise InputError(
+            f"{path}: {unclear.iloc[0]!r} may have a decimal comma or a thousands separator. "
+            "Save the matrix with neither."
+        )
+    return "," in marks
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """Cuts the lines under the header into cells."""
+
+    path: Path
+    delimiter: str
+    header: Header
+
+    def cells(self, line: Line) -> list[str]:
+        """One line's cells, as many as the header has; none if the line holds no data."""
+        names = self.header.names
+        cells = next(split([line], self.delimiter), (0, []))[1]
+        if not cells or cells == names or is_remark(cells, len(names)):
+            return []
+        if any(cells[len(names) :]) or any(names[len(cells) :]):
+            raise InputError(
+                f"{self.path}, line {line[0]} (which begins {cells[0][:40]!r}): {len(cells):,} cells, but there "
+                f"are {len(names):,} columns. Write NA for a missing value, or copy the file again if it is cut short."
+            )
+        return (cells + [""] * (len(names) - len(cells)))[: len(names)]
+
+    def batches(self, lines: Iterator[Line]) -> Iterator[tuple[list[int], pa.StringArray]]:
+        """Yield the numbers of some lines, and all their cells, row after row."""
+        batch: list[Line] = []
+        size = 0
+        blank = re.compile(rf'[\s"{self.delimiter}]*$')
+        for line in lines:
+            if line[0] > self.header.line and not blank.match(line[1]):
+                batch.append(line)
+                size += len(line[1])
+            if size > _BATCH_CHARACTERS:
+                yield self._cut(batch)
+                batch, size = [], 0
+        if batch:
+            yield self._cut(batch)
+
+    def _cut(self, batch: list[Line]) -> tuple[list[int], pa.StringArray]:
+        if self.delimiter == " ":
+            rows = pc.ascii_split_whitespace(pa.array([line.strip() for _, line in batch]))
+        else:
+            rows = pc.split_pattern(pa.array([line.rstrip("\n") for _, line in batch]), self.delimiter)
+        # A line of another width has a delimiter inside quotes, or is not a row of data.
+        regular = pc.list_value_length(rows).to_numpy() == len(self.header.names)
+        regular &= [not _quotes_delimiter(line, self.delimiter) for _, line in batch]
+        if regular.all():
+            return [number for number, _ in batch], rows.flatten()
+        parts = {
+            line[0]: rows[at].values if regular[at] else pa.array(self.cells(line), pa.string())
+            for at, line in enumerate(batch)
+        }
+        return [number for number, cells in parts.items() if len(cells)], pa.concat_arrays(parts.values())
+
+
+def _quotes_delimiter(line: str, delimiter: str) -> bool:
+    return '"' in line and delimiter in "".join(line.split('"')[1::2])
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Turns cells into ids and numbers."""
+
+    grid: _Grid
+    layout: Layout
+    decimal_commas: bool
+
+    def ids(self, cells: pa.StringArray) -> list[str]:
+        places = np.arange(self.layout.id_column, len(cells), len(self.grid.header.names))
+        return [_unquoted(cell.strip()) for cell in cells.take(places).to_pylist()]
+
+    def read(self) -> Iterator[Block]:
+        with _matrix_lines(self.grid.path) as (lines, _):
+            for numbers, cells in self.grid.batches(lines):
+                if numbers:
+                    yield self._block(numbers, cells)
+
+    def _block(self, numbers: list[int], cells: pa.StringArray) -> Block:
+        names, columns = self.grid.header.names, self.layout.columns
+        ids = self.ids(cells)
+        if not all(ids):
+            raise InputError(
+                f"{self.grid.path}, line {numbers[ids.index('')]}: no id. Name the row or remove it."
+            )
+        wanted = np.zeros((len(ids), len(names)), dtype=bool)
+        wanted[:, columns] = True
+        text = pc.replace_substring(cells, ",", ".") if self.decimal_commas else cells
+        if len(columns) > len(self.layout.names):
+            text = pc.ascii_ltrim(text, '< "')  # Detection p-values such as <1E-16.
+        try:
+            values = to_floats(text, wanted.ravel())
+        except NotANumber as error:
+            row, column = divmod(error.position, len(names))
+            raise InputError(
+                f"{self.grid.path}, line {numbers[row]} ({ids[row]!r}), column {names[column]!r}: "
+                f"{cells[error.position].as_py()[:40]!r} is not a number. Correct it, or write NA."
+            ) from None
+        return ids, self.layout.screen(values.reshape(wanted.shape).take(columns, axis=1))
+
+
+def _unquoted(cell: str) -> str:
+    quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
+    return cell[1:-1].replace('""', '"').strip() if quoted else cell

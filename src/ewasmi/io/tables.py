@@ -1,0 +1,222 @@
+"""Sample tables, manifests, pedigrees and lists of ids, from any supported format."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ewasmi.errors import InputError, listing
+from ewasmi.io import geo, packages
+from ewasmi.io.cells import EITHER_MARK, NUMBER, as_text, cell_text, matches, with_decimal_points
+from ewasmi.io.ids import PROBE, is_id_name, is_unnamed
+from ewasmi.io.text import (
+    HEAD_LINES,
+    Header,
+    Row,
+    find_delimiter,
+    find_header,
+    open_lines,
+    peek,
+    require_file,
+    split,
+    table_lines,
+)
+
+MAX_CELLS = 50_000_000
+MAX_COLUMNS = 20_000
+_BATCH_CELLS = 500_000
+
+
+def read_table(
+    path: Path,
+    names: Sequence[str] | None = None,
+    keep: Callable[[str], bool] | None = None,
+    most_rows: int | None = None,
+) -> pd.DataFrame:
+    """Read a table as stripped text, with NA for missing and with decimal points.
+
+    Parameters
+    ----------
+    path
+        Delimited text, a GEO series matrix, or a file of Excel, R, Stata, SPSS or Parquet.
+    names
+        The names of the first columns of a file that has no header. Later columns are dropped.
+    keep
+        Says, from its name, whether a column is wanted.
+    most_rows
+        Read no more rows than this.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by each row's line in the file or, where the format has no lines, its number from 1.
+        A column without a name is called `column 1`, after its place.
+    """
+    require_file(path)
+    if path.suffix.lower() in packages.FRAMES:
+        frame = packages.read_frame(path).iloc[:most_rows]
+        wanted = _wanted(list(map(cell_text, frame.columns)), keep, path)
+        frame.index = pd.RangeIndex(1, len(frame) + 1)
+        return _tidy([(name, frame.iloc[:, at]) for at, name in wanted.items()], frame.index, path)
+    with open_rows(path) as (rows, delimiter):
+        head = list(islice(rows, HEAD_LINES))
+        if names is None:
+            header = find_header(head, str(path))
+        else:
+            width = max([len(cells) for _, cells in head], default=0)
+            header = Header(0, [*names, *[""] * (width - len(names))])
+            keep = keep or names.__contains__
+        body = _body(chain(head, rows), header, delimiter, path)
+        return _collect(islice(body, most_rows), _wanted(header.names, keep, path), path)
+
+
+@contextmanager
+def open_rows(path: Path) -> Iterator[tuple[Iterator[Row], str | None]]:
+    """Yield the rows of a text file or a workbook, and the delimiter if there is one."""
+    if path.suffix.lower() in packages.SPREADSHEETS:
+        yield iter(packages.sheet_rows(path)), None
+        return
+    with open_lines(path) as (lines, _):
+        head, lines = peek(lines)
+        if geo.is_series_matrix(head):
+            yield iter(geo.sample_rows(lines, str(path))), None
+            return
+        head, lines = peek(table_lines(lines))
+        delimiter = find_delimiter(head)
+        yield split(lines, delimiter), delimiter
+
+
+def _wanted(names: list[str], keep: Callable[[str], bool] | None, path: Path) -> dict[int, str]:
+    if len(names) > MAX_COLUMNS:
+        raise InputError(
+            f"{path} has {len(names):,} columns, and the limit for a table is {MAX_COLUMNS:,}. "
+            "Save the columns that you need."
+        )
+    named = {at: " ".join(name.split()) or f"column {at + 1}" for at, name in enumerate(names)}
+    return {at: name for at, name in named.items() if keep is None or keep(name)}
+
+
+def _body(rows: Iterator[Row], header: Header, delimiter: str | None, path: Path) -> Iterator[Row]:
+    """The rows of data, each as wide as the header."""
+    width = len(header.names)
+    for line, cells in rows:
+        if line <= header.line or cells == header.names or is_remark(cells, width):
+            continue
+        if delimiter and any("\n" in cell and cell.count(delimiter) >= width - 1 for cell in cells):
+            raise InputError(f"{path}, line {line}: a quote opens a cell and is not closed. Remove it.")
+        if any(cells[width:]) or (delimiter == " " and len(cells) < width):
+            raise InputError(
+                f"{path}, line {line}: {len(cells)} cells, but there are {width} column names. "
+                "Put quotes round text that holds the delimiter, and write NA for a missing value."
+            )
+        yield line, cells + [""] * (width - len(cells))
+
+
+def is_remark(cells: list[str], width: int) -> bool:
+    """Whether a row is only a sentence in its first cell, as a footnote is."""
+    return width > 1 and cells[0].count(" ") > 1 and "\n" not in cells[0] and not any(cells[1:])
+
+
+def _collect(rows: Iterator[Row], wanted: dict[int, str], path: Path) -> pd.DataFrame:
+    lines: list[int] = []
+    chunks: dict[int, list[pa.Array]] = {at: [] for at in wanted}
+    size = _BATCH_CELLS // (max(wanted, default=0) + 20)
+    while batch := list(islice(rows, size)):
+        lines += [line for line, _ in batch]
+        if len(lines) * len(wanted) > MAX_CELLS:
+            raise InputError(
+                f"{path} has more than {MAX_CELLS:,} cells, the limit for a table. "
+                "Save the columns that you need."
+            )
+        for at in wanted:
+            chunks[at].append(pa.array([cells[at] for _, cells in batch], pa.string()))
+    index = pd.Index(lines, dtype="int64")
+    columns = [
+        (name, pd.Series(pa.chunked_array(chunks[at], pa.string()), index, "string[pyarrow]"))
+        for at, name in wanted.items()
+    ]
+    return _tidy(columns, index, path)
+
+
+def _tidy(columns: list[tuple[str, pd.Series]], index: pd.Index, path: Path) -> pd.DataFrame:
+    if index.empty:
+        raise InputError(f"{path} has no rows of data under its column names. Export it again.")
+    table: dict[str, pd.Series] = {}
+    for name, column in columns:
+        text = as_text(column)
+        if name in table and not text.equals(table[name]):
+            raise InputError(f"{path} has two different columns named {name!r}. Rename or remove one.")
+        if text.count() or not is_unnamed(name):
+            table[name] = text
+    return pd.DataFrame(with_decimal_points(table), index=index)
+
+
+def numbers(column: pd.Series, source: str, remedy: str = "Correct it, or leave it empty.") -> np.ndarray:
+    """A column as floats, with NaN for missing. Any other cell stops, named by the column's index."""
+    text = as_text(column)
+    fits = matches(text, NUMBER)
+    values = pa.array(text.where(fits)).cast(pa.float64()).to_numpy(zero_copy_only=False).copy()
+    wrong = text[text.notna().to_numpy() & ~np.isfinite(values)]
+    if wrong.empty:
+        return values
+    place = f"row {wrong.index[0]}" if column.index.dtype.kind == "i" else f"sample {wrong.index[0]!r}"
+    problem = f"is not a number. {remedy}"
+    if re.fullmatch(EITHER_MARK, wrong.iloc[0]):
+        problem = "may have a decimal comma or a thousands separator. Save the column with neither."
+    others = f" {len(wrong) - 1:,} more cells of the column are not numbers." if len(wrong) > 1 else ""
+    raise InputError(f"{source}, {place}, column {column.name!r}: {wrong.iloc[0]!r} {problem}{others}")
+
+
+def read_ids(path: Path) -> list[str]:
+    """The distinct ids of a list, with or without a header, or of a table's id column."""
+    if path.is_file() and path.stat().st_size == 0:
+        return []
+    require_file(path)
+    if path.suffix.lower() not in packages.FRAMES:
+        with open_rows(path) as (rows, delimiter):
+            head = [cells for _, cells in islice(rows, HEAD_LINES)]
+        if (ids := _plain_list(path, head, delimiter)) is not None:
+            return list(dict.fromkeys(ids))
+    table = read_table(path)
+    return list(dict.fromkeys(table[_id_column(table, path)].dropna()))
+
+
+def _plain_list(path: Path, head: list[list[str]], delimiter: str | None) -> list[str] | None:
+    """The ids of a file that has no header or only one column; None for any other table."""
+    if not head:
+        return []
+    widths = Counter(sum(map(bool, cells)) for cells in head)
+    named = any(is_id_name(cell) for cells in head[:5] for cell in cells)
+    if widths.most_common(1)[0][0] > 1 and len(head) > 1 and (named or not head[0][0]):
+        return None
+    with open_rows(path) as (rows, _):
+        filled = [[cell for cell in cells if cell] for _, cells in rows]
+    probes = [cell for cells in filled for cell in cells if re.fullmatch(PROBE, cell)]
+    if delimiter == " " and not probes and len(filled) > 1:
+        ids = [" ".join(cells) for cells in filled]
+    elif len(filled) == 1:
+        ids = filled[0]
+    elif widths.most_common(1)[0][0] == 1:
+        ids = [cells[0] for cells in filled]
+    else:
+        return probes or None
+    start = max((at + 1 for at, cell in enumerate(ids[:5]) if is_id_name(cell) or cell == "x"), default=0)
+    return ids[start:]
+
+
+def _id_column(table: pd.DataFrame, path: Path) -> str:
+    probes = [name for name in table if 2 * matches(table[name], PROBE).sum() > len(table)]
+    named = [name for name in table.columns if not is_unnamed(name)]
+    choices = probes[:1] or [name for name in named if is_id_name(name)] or named
+    if len(choices) != 1:
+        raise InputError(
+            f"{path}: the ids could be in any of the columns {listing(choices or table.columns)}. "
+            "Save the ids alone, one on each line."
+        )
+    return str(choices[0])

@@ -1,0 +1,180 @@
+"""Delimited text, compressed or not: its lines, its delimiter and the row that names its columns."""
+
+import csv
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+from xopen import xopen
+
+from ewasmi.errors import InputError, listing
+from ewasmi.io.cells import is_data
+
+MAX_LINE = 64_000_000
+"""Characters. A line of a million sites at full precision has 20 million."""
+HEAD_LINES = 200
+HEAD_CHARACTERS = 8_000_000
+
+Line = tuple[int, str]
+Row = tuple[int, list[str]]
+
+_DELIMITERS = "\t;|, "
+_SECTION = re.compile(r'\s*"?\[(\w+)\]"?[\s,;]*$')
+
+
+def require_file(path: Path) -> None:
+    """Stop unless `path` is a file with something in it."""
+    if not path.is_file():
+        problem = "is a folder, not a file" if path.is_dir() else "does not exist"
+        raise InputError(f"{path} {problem}. Paths are taken from the folder of the config file.")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path} is empty. Export or copy it again.")
+
+
+@contextmanager
+def open_lines(path: Path) -> Iterator[tuple[Iterator[Line], IO[bytes]]]:
+    """Yield the numbered lines, and the file on disk, whose position measures the progress."""
+    require_file(path)
+    try:
+        with ExitStack() as stack:
+            raw = stack.enter_context(path.open("rb"))
+            stream: Any = _member(raw, path) if path.suffix.lower() == ".zip" else xopen(raw, "rb", threads=0)
+            text = stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig"))
+            yield _numbered(text, path), raw
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').") from None
+    except csv.Error as error:
+        raise InputError(
+            f"{path} cannot be split into cells ({error}). Look for an unclosed quote."
+        ) from None
+
+
+@contextmanager
+def readable(path: Path, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a library's complaint about a file into a message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except errors as error:
+        raise InputError(
+            f"{path} cannot be read as {kind} ({error}). It may be cut short, or of another format "
+            "than its name says: export or copy it again."
+        ) from None
+
+
+def _member(raw: IO[bytes], path: Path) -> IO[bytes]:
+    with readable(path, "a zip archive", zipfile.BadZipFile, RuntimeError):
+        archive = zipfile.ZipFile(raw)
+        names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+        if len(names) != 1:
+            raise InputError(f"{path} holds {len(names)} files ({listing(names)}). Unzip it and name one.")
+        return archive.open(names[0])
+
+
+def _numbered(text: IO[str], path: Path) -> Iterator[Line]:
+    from isal.igzip_lib import IsalError
+
+    damage = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, IsalError)
+    with readable(path, "text", *damage):
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
+            if len(line) == MAX_LINE:
+                raise InputError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters.")
+            if "\0" in line:
+                raise InputError(
+                    f"{path} is not UTF-8 text. Save it as UTF-8, or give it its format's ending."
+                )
+            yield number, line
+
+
+def peek(lines: Iterator[Line]) -> tuple[list[Line], Iterator[Line]]:
+    """The first lines, and an iterator that still begins with them."""
+    head, size = [], 0
+    for line in islice(lines, HEAD_LINES):
+        head.append(line)
+        size += min(len(line[1]), HEAD_CHARACTERS // 3)
+        if size > HEAD_CHARACTERS:
+            break
+    return head, chain(head, lines)
+
+
+def table_lines(lines: Iterator[Line]) -> Iterator[Line]:
+    """Drop comments and, in an Illumina sample sheet or manifest, all but the section of data."""
+    head, lines = peek(lines)
+    sections = {found[1].lower(): number for number, line in head if (found := _SECTION.match(line))}
+    start = sections.get("data", sections.get("assay", 0))
+    for number, line in lines:
+        if number <= start or line.startswith(("# ", "##", "#\n")):
+            continue
+        if start and _SECTION.match(line):
+            return
+        yield number, line
+
+
+def split(lines: Iterable[Line], delimiter: str) -> Iterator[Row]:
+    """The rows that hold anything, as stripped cells, each with the number of its first line."""
+    numbers: list[int] = []
+
+    def texts() -> Iterator[str]:
+        for number, line in lines:
+            numbers.append(number)
+            yield line.replace("\t", " ").strip() + "\n" if delimiter == " " else line
+
+    for cells in csv.reader(texts(), delimiter=delimiter, skipinitialspace=True):
+        stripped = list(map(str.strip, cells))
+        if any(stripped):
+            yield numbers[0], stripped
+        numbers.clear()
+
+
+def find_delimiter(head: list[Line]) -> str:
+    """The delimiter that gives the most rows the same number of cells. A space stands for any blanks."""
+    # Quoted text is left out of the count, as it may hold any delimiter.
+    bare = re.sub(r'"[^"]{0,5000}"', "x", "".join(line for _, line in head)).split("\n")
+    bare = [line for line in bare if line.strip("\t;|, ")]
+
+    def agreement(delimiter: str) -> int:
+        widths = [len(line.split()) if delimiter == " " else line.count(delimiter) + 1 for line in bare]
+        split_rows = [width for width in widths if width > 1]
+        if 2 * len(split_rows) < len(widths) or not split_rows:
+            return 0
+        width, rows = Counter(split_rows).most_common(1)[0]
+        # R leaves the row names' column out of the header.
+        return rows + (width > 2 and widths[0] == width - 1)
+
+    return max(_DELIMITERS, key=agreement)
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    names: list[str]
+    """One for each column; empty where the file gives none."""
+
+
+def find_header(rows: list[Row], source: str) -> Header:
+    """Pass over title rows, which fill few of the table's columns, to the row of names."""
+    if not rows:
+        raise InputError(f"{source} holds no table. Export it again.")
+    filled = [sum(map(bool, cells)) for _, cells in rows]
+    width = sorted(filled)[len(filled) // 2]
+    for at, (line, names) in enumerate(rows):
+        below = [cells for _, cells in rows[at + 1 : at + 12]]
+        names_follow = bool(below) and filled[at + 1] > filled[at] and not any(map(is_data, below[0]))
+        data_follows = any(is_data(cell) for cells in below[1:] for cell in cells)
+        lone_name = width == 2 and not names_follow and (not names[0] or len(names) == 1)
+        if (2 * filled[at] > width or lone_name) and not (names_follow and data_follows and names[0]):
+            # R leaves the row names' column out of the header.
+            longer = [cells for cells in below if len(cells) == len(names) + 1]
+            short = 2 * len(longer) > len(below) and any(cells[-1] for cells in longer)
+            return Header(line, ["", *names] if short else names)
+    raise InputError(f"{source} has no row of column names. Add one above the data.")
