@@ -14,9 +14,9 @@ class VariableSpec(Section):
     """Inferred where it is not given."""
     levels: list[str | bool] | None = None
     """The categories, reference first; in rising order for an ordinal variable."""
-    missing: OneOrMore[str] = []
+    missing: OneOrMore[str] = Field(default=[])
     """Codes that mean missing in this column, such as -9."""
-    valid: OneOrMore[str] = []
+    valid: OneOrMore[str] = Field(default=[])
     """Values that look like codes for missing and are real, such as an age of 99."""
     labels: dict[str | bool, str | bool] | None = None
     """A name for each code, such as `{0: never, 1: former}`. Without `levels`, their order is the levels'."""
@@ -37,5 +37,5 @@ class MatrixOptions(Section):
     """`auto` takes the axis whose names are the sample table's ids."""
     object: str | None = None
     """The object of an `.RData` file, or the data set of an HDF5 file, where there are several."""
-    detection_p: float = Field(0.01, gt=0, le=1)
+    detection_p: float = Field(default=0.01, gt=0, le=1)
     """Where the matrix has detection p-value columns, a value with a larger p is set missing."""

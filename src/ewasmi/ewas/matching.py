@@ -76,8 +76,8 @@ def match_samples(
                 ids.setdefault(column, name if r_name(name) == matrix_ids[column] else matrix_ids[column])
     if absent := [name for at, name in enumerate(matrix_ids) if at not in ids and at not in dropped]:
         raise InputError(
-            f"{len(absent):,} of the matrix's {len(matrix_ids):,} samples have no row in {' or '.join(tables)}: "
-            f"{listing(absent)}. Add their rows, or list them under `exclude_samples`."
+            f"{len(absent):,} of the matrix's {len(matrix_ids):,} samples have no row in "
+            f"{' or '.join(tables)}: {listing(absent)}. Add their rows, or list them under `exclude_samples`."
             + _near_miss(absent, [name for link in links.values() for name in link.ids])
         )
     if not ids:
@@ -245,8 +245,9 @@ def _check_unique(
             rows.setdefault(column if column >= 0 else name, []).append(row)
     if repeated := [group for group in rows.values() if len(group) > 1]:
         raise InputError(
-            f"{file} has duplicate ids in the column {link.name!r}: {listing(link.ids[g[0]] for g in repeated)}. "
-            f"The first is in rows {' and '.join(map(str, table.index[repeated[0][:2]]))}. Keep one row for each."
+            f"{file} has duplicate ids in the column {link.name!r}: "
+            f"{listing(link.ids[g[0]] for g in repeated)}. The first is in rows "
+            f"{' and '.join(map(str, table.index[repeated[0][:2]]))}. Keep one row for each."
         )
 
 

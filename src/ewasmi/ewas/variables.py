@@ -20,27 +20,13 @@ MOST_CODED_LEVELS = 10
 """Whole numbers with no more values than this may be categories."""
 
 _REFERENCES = re.compile(
-    r"never\b.*|no|n|false|none|non\b.*|nonsmoker|not .*|controls?|healthy|normal|unexposed|absent|negative|placebo"
+    r"never\b.*|no|n|false|none|non\b.*|nonsmoker|not .*|"
+    r"controls?|healthy|normal|unexposed|absent|negative|placebo"
 )
-_CODE_WORDS = {
-    "unknown",
-    "unk",
-    "refused",
-    "don't know",
-    "dont know",
-    "dk",
-    "not known",
-    "not available",
-    "nd",
-} | {
-    "not applicable",
-    "not reported",
-    "not recorded",
-    "no answer",
-    "no data",
-    "prefer not to say",
-    "prefer not to answer",
-}
+_CODE_WORDS = re.compile(
+    r"unknown|unk|refused|don'?t know|dk|nd|not (?:known|available|applicable|reported|recorded)|"
+    r"no (?:answer|data)|prefer not to (?:say|answer)"
+)
 _CODE_NUMBERS = re.compile(r"-[1-9]|-?(?:9+|9+[78]|88+|77+|666+|9{2,}\.9+)|-10|-11")
 _BATCH_NAME = re.compile(r"(?:^|[^a-z])(?:batch|plate|chip|slide|sentrix|cent(?:re|er)|site)(?:$|[^a-z]|id)")
 _BOOLEANS = {False: ("no", "false", "off"), True: ("yes", "true", "on")}
@@ -160,14 +146,15 @@ def _declared_levels(
         raise InputError(f"{where}: the declared levels {listing(levels, 15)} repeat one. List each once.")
     if outside := [key for key, label in shown.items() if _key(label) not in place]:
         raise InputError(
-            f"{where}: {listing(spelled[key] for key in outside)} (first in sample {_first(keys, outside[0])!r}) "
-            f"is not among the levels {listing(levels, 15)}. Correct it, add it to the levels, or declare it "
-            f"missing with {_declare(name, f'missing: [{spelled[outside[0]]}]')}."
+            f"{where}: {listing(spelled[key] for key in outside)} (first in sample "
+            f"{_first(keys, outside[0])!r}) is not among the levels {listing(levels, 15)}. Correct it, add "
+            "it to the levels, or declare it missing with "
+            f"{_declare(name, f'missing: [{spelled[outside[0]]}]')}."
         )
     if unused := [level for level in levels if _key(level) not in present]:
         raise InputError(
-            f"{where}: nobody has the level {listing(unused)}. The values are {listing(present.values(), 15)}. "
-            "Remove it from the declared levels."
+            f"{where}: nobody has the level {listing(unused)}. The values are "
+            f"{listing(present.values(), 15)}. Remove it from the declared levels."
         )
     return {key: place[_key(label)] for key, label in shown.items()}, levels
 
@@ -182,12 +169,14 @@ def _ask_about_codes(
     """Stop at a word such as `unknown`, or at a number such as -9 that lies apart from the rest."""
     valid = {_key(value) for value in spec.valid}
     numeric = {key: float(key) for key in spelled if re.fullmatch(NUMBER, key)}
-    codes = [key for key in spelled if key in _CODE_WORDS or (key in numeric and _is_code(key, numeric))]
+    codes = [
+        key for key in spelled if _CODE_WORDS.fullmatch(key) or (key in numeric and _is_code(key, numeric))
+    ]
     if codes := [key for key in codes if key not in valid]:
         shown = ", ".join(spelled[key] for key in codes)
         raise InputError(
-            f"{where}: {listing(spelled[key] for key in codes)} (first in sample {_first(keys, codes[0])!r}) looks "
-            f"like a code for missing. If it is, declare {_declare(name, f'missing: [{shown}]')}; "
+            f"{where}: {listing(spelled[key] for key in codes)} (first in sample {_first(keys, codes[0])!r}) "
+            f"looks like a code for missing. If it is, declare {_declare(name, f'missing: [{shown}]')}; "
             f"if it is a real value, {_declare(name, f'valid: [{shown}]')}."
         )
 
@@ -246,13 +235,15 @@ def _inferred_order(
     if not spec.type:
         if len(spelled) > max(MOST_CODED_LEVELS, keys.count() / 2):
             raise InputError(
-                f"{where}: {len(spelled):,} different texts ({listing(spelled.values(), 3)}) are neither numbers nor "
-                f"a few categories. Write plain numbers, without units, or declare {_declare(name, 'type: nominal')}."
+                f"{where}: {len(spelled):,} different texts ({listing(spelled.values(), 3)}) are neither "
+                "numbers nor a few categories. Write plain numbers, without units, or declare "
+                f"{_declare(name, 'type: nominal')}."
             )
         if pair := _two_spellings(Counter(keys.dropna())):
             raise InputError(
-                f"{where}: {spelled[pair[0]]!r} (first in sample {_first(keys, pair[0])!r}) may be another spelling of "
-                f"{spelled[pair[1]]!r}. Correct it or, if they differ, list all the levels in {declare_levels}."
+                f"{where}: {spelled[pair[0]]!r} (first in sample {_first(keys, pair[0])!r}) may be another "
+                f"spelling of {spelled[pair[1]]!r}. Correct it or, if they differ, list all the levels in "
+                f"{declare_levels}."
             )
     return sorted(spelled, key=lambda key: (not _REFERENCES.fullmatch(key), key))
 

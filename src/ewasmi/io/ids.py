@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+import pandas as pd
+
 from ewasmi.errors import InputError, listing
 
 MAX_ID_LENGTH = 200
@@ -33,6 +35,11 @@ def is_unnamed(name: str) -> bool:
     """Whether a column's name is none, or one that a program made up for the row numbers."""
     made_up = r"|X(?:\.\d+)?|V1|index|column \d+|\.\.\.\d+|Unnamed[:. ]+[\d.]+|__index_level_\d+__"
     return re.fullmatch(made_up, name) is not None
+
+
+def without_suffix(sites: pd.Index) -> pd.Index:
+    """Site ids without EPIC v2's suffix, as the older arrays name them."""
+    return sites.astype("string[pyarrow]").str.replace(r"_[TB][CO][12][0-9]+$", "", regex=True)
 
 
 def r_name(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Which columns of a matrix file hold the ids, the values and the detection p-values, and which way it lies."""
+"""Which way a matrix file lies, and which columns hold its ids, values and detection p-values."""
 
 import re
 from collections.abc import Collection, Sequence

@@ -38,7 +38,7 @@ class Matrix:
                 sites += len(ids)
                 check_count(sites, "site", self.source)
                 check_finite(values, ids, self.samples, self.source)
-                bar.total = max(bar.total, sites)
+                bar.total = max(self.estimated_sites, sites)
                 bar.update(len(ids))
                 yield ids, values
             bar.total = sites

@@ -91,8 +91,9 @@ class _Grid:
             return []
         if any(cells[len(names) :]) or any(names[len(cells) :]):
             raise InputError(
-                f"{self.path}, line {line[0]} (which begins {cells[0][:40]!r}): {len(cells):,} cells, but there "
-                f"are {len(names):,} columns. Write NA for a missing value, or copy the file again if it is cut short."
+                f"{self.path}, line {line[0]} (which begins {cells[0][:40]!r}): {len(cells):,} cells, but "
+                f"there are {len(names):,} columns. Write NA for a missing value, or copy the file again if "
+                "it is cut short."
             )
         return (cells + [""] * (len(names) - len(cells)))[: len(names)]
 

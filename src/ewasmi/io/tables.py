@@ -1,7 +1,6 @@
 """Sample tables, manifests, pedigrees and lists of ids, from any supported format."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -13,7 +12,7 @@ import pyarrow as pa
 
 from ewasmi.errors import InputError, listing
 from ewasmi.io import geo, packages
-from ewasmi.io.cells import EITHER_MARK, NUMBER, as_text, cell_text, matches, with_decimal_points
+from ewasmi.io.cells import EITHER_MARK, NUMBER, as_text, cell_text, is_data, matches, with_decimal_points
 from ewasmi.io.ids import PROBE, is_id_name, is_unnamed
 from ewasmi.io.text import (
     HEAD_LINES,
@@ -68,6 +67,10 @@ def read_table(
         head = list(islice(rows, HEAD_LINES))
         if names is None:
             header = find_header(head, str(path))
+            if 2 * sum(map(is_data, header.names)) > len(header.names) and is_data(header.names[0]):
+                raise InputError(
+                    f"{path}, line {header.line}: these are values. Add a row of column names above."
+                )
         else:
             width = max([len(cells) for _, cells in head], default=0)
             header = Header(0, [*names, *[""] * (width - len(names))])
@@ -175,37 +178,40 @@ def numbers(column: pd.Series, source: str, remedy: str = "Correct it, or leave 
 
 def read_ids(path: Path) -> list[str]:
     """The distinct ids of a list, with or without a header, or of a table's id column."""
+    return list(dict.fromkeys(read_id_table(path).iloc[:, 0].dropna()))
+
+
+def read_id_table(path: Path) -> pd.DataFrame:
+    """A list of ids as a table whose first column holds them."""
     if path.is_file() and path.stat().st_size == 0:
-        return []
+        return pd.DataFrame({"id": []})
     require_file(path)
-    if path.suffix.lower() not in packages.FRAMES:
-        with open_rows(path) as (rows, delimiter):
-            head = [cells for _, cells in islice(rows, HEAD_LINES)]
-        if (ids := _plain_list(path, head, delimiter)) is not None:
-            return list(dict.fromkeys(ids))
+    if path.suffix.lower() not in packages.FRAMES and (ids := _plain_list(path)) is not None:
+        return pd.DataFrame({"id": ids})
     table = read_table(path)
-    return list(dict.fromkeys(table[_id_column(table, path)].dropna()))
+    table.insert(0, "", table[_id_column(table, path)])
+    return table
 
 
-def _plain_list(path: Path, head: list[list[str]], delimiter: str | None) -> list[str] | None:
+def _plain_list(path: Path) -> list[str] | None:
     """The ids of a file that has no header or only one column; None for any other table."""
-    if not head:
-        return []
-    widths = Counter(sum(map(bool, cells)) for cells in head)
-    named = any(is_id_name(cell) for cells in head[:5] for cell in cells)
-    if widths.most_common(1)[0][0] > 1 and len(head) > 1 and (named or not head[0][0]):
-        return None
-    with open_rows(path) as (rows, _):
-        filled = [[cell for cell in cells if cell] for _, cells in rows]
-    probes = [cell for cells in filled for cell in cells if re.fullmatch(PROBE, cell)]
-    if delimiter == " " and not probes and len(filled) > 1:
+    with open_rows(path) as (rows, delimiter):
+        head = [cells for _, cells in islice(rows, HEAD_LINES)]
+        if not head:
+            return []
+        single = 2 * sum(not any(cells[1:]) for cells in head) > len(head)
+        probe_first = any(re.fullmatch(PROBE, cell) for cell in head[0])
+        named = not head[0][0] or len(head[0]) < len(head[-1]) or any(map(is_id_name, chain(*head[:5])))
+        if not (single or probe_first or len(head) == 1 or (delimiter == " " and not named)):
+            return None
+        filled = [list(filter(None, cells)) for cells in chain(head, (cells for _, cells in rows))]
+    if probes := [cell for cell in chain(*filled) if re.fullmatch(PROBE, cell)] if not single else []:
+        return probes
+    if delimiter == " ":
         ids = [" ".join(cells) for cells in filled]
-    elif len(filled) == 1:
-        ids = filled[0]
-    elif widths.most_common(1)[0][0] == 1:
-        ids = [cells[0] for cells in filled]
     else:
-        return probes or None
+        ids = filled[0] if len(filled) == 1 else [cells[0] for cells in filled]
+    # `x` is the header that R gives a vector.
     start = max((at + 1 for at, cell in enumerate(ids[:5]) if is_id_name(cell) or cell == "x"), default=0)
     return ids[start:]
 

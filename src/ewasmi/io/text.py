@@ -2,10 +2,8 @@
 
 import csv
 import io
-import lzma
 import re
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -50,8 +48,8 @@ def open_lines(path: Path) -> Iterator[tuple[Iterator[Line], IO[bytes]]]:
             stream: Any = _member(raw, path) if path.suffix.lower() == ".zip" else xopen(raw, "rb", threads=0)
             text = stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig"))
             yield _numbered(text, path), raw
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').") from None
+    except PermissionError:
+        raise InputError(f"{path} may not be read by this user. Change its permissions.") from None
     except csv.Error as error:
         raise InputError(
             f"{path} cannot be split into cells ({error}). Look for an unclosed quote."
@@ -63,8 +61,10 @@ def readable(path: Path, kind: str, *errors: type[Exception]) -> Iterator[None]:
     """Turn a library's complaint about a file into a message."""
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').") from None
     except errors as error:
         raise InputError(
             f"{path} cannot be read as {kind} ({error}). It may be cut short, or of another format "
@@ -82,10 +82,8 @@ def _member(raw: IO[bytes], path: Path) -> IO[bytes]:
 
 
 def _numbered(text: IO[str], path: Path) -> Iterator[Line]:
-    from isal.igzip_lib import IsalError
-
-    damage = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, IsalError)
-    with readable(path, "text", *damage):
+    # Each decompressor has errors of its own.
+    with readable(path, "text", Exception):
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
             if len(line) == MAX_LINE:
                 raise InputError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters.")

@@ -32,7 +32,7 @@ _STYLE: Any = {
     "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "legend.frameon": False,
     "text.parse_math": False,  # A label with dollar signs is text.
 }
@@ -58,7 +58,8 @@ def figure(drawing: Figure, caption: str) -> Markup:
         drawing.savefig(buffer, format="png", dpi=_DPI, metadata={"Software": None})
     width = round(100 * drawing.get_figwidth())
     return Markup(
-        '<figure style="width:{}px"><img alt="{}" src="data:image/png;base64,{}"><figcaption>{}</figcaption></figure>'
+        '<figure style="width:{}px"><img alt="{}" src="data:image/png;base64,{}">'
+        "<figcaption>{}</figcaption></figure>"
     ).format(width, caption, base64.b64encode(buffer.getvalue()).decode(), caption)
 
 

@@ -1,0 +1,88 @@
+"""The results as other tools take them, and beside a published list of hits."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from ewasmi.ewas.outcome import Outcome
+from ewasmi.io.ids import without_suffix
+
+CATALOG_THRESHOLD = 1e-4
+"""The EWAS Catalog takes the associations below this p-value."""
+
+
+def metal(results: pd.DataFrame, terms: tuple[str, ...]) -> pd.DataFrame:
+    """The tested sites, with each term's estimate, standard error and p-value under names without spaces."""
+    columns = [f"{term}_{statistic}" for term in terms for statistic in ("estimate", "se", "p")]
+    table = results.loc[results["p"].notna(), ["site", "n", *columns]]
+    return table.rename(columns=lambda name: re.sub(r"\s", "_", name))
+
+
+def ewas_catalog(results: pd.DataFrame, terms: tuple[str, ...]) -> pd.DataFrame:
+    """One row for each site and term below the Catalog's threshold, the strongest first."""
+    parts = []
+    for term in terms:
+        names = {"site": "CpG", f"{term}_estimate": "Beta", f"{term}_se": "SE", f"{term}_p": "P"}
+        hits = results.loc[results[f"{term}_p"] < CATALOG_THRESHOLD, list(names)]
+        parts.append(hits.rename(columns=names).assign(Details=term))
+    return pd.concat(parts).sort_values("P", kind="stable")
+
+
+def comb_p(results: pd.DataFrame, terms: tuple[str, ...]) -> pd.DataFrame:
+    """BED rows of the joint test. comb-p insists that chromosomes are sorted as text: chr10 before chr2."""
+    placed = results.loc[
+        results["p"].notna() & results["position"].notna(), ["chromosome", "position", "p", "site"]
+    ]
+    bed = {"#chrom": "chr" + placed["chromosome"], "start": placed["position"] - 1, "end": placed["position"]}
+    return pd.DataFrame(bed | {"p": placed["p"], "site": placed["site"]}).sort_values(
+        ["#chrom", "start", "site"]
+    )
+
+
+EXPORTS: dict[str, Callable[[pd.DataFrame, tuple[str, ...]], pd.DataFrame]] = {
+    "metal": metal,
+    "ewas_catalog": ewas_catalog,
+    "comb_p": comb_p,
+}
+
+
+def compare_published(outcome: Outcome, published: pd.Series, threshold: float) -> pd.DataFrame:
+    """How many hits a published list holds, and how much of it they recover (Mills et al. 2019, Table 5).
+
+    Parameters
+    ----------
+    published
+        Published p-values, or NaN, by site id without an EPIC v2 suffix.
+    threshold
+        The published sites below it are a second, stricter list.
+    """
+    sites = without_suffix(outcome.results.index)
+    analyses = {outcome.record["config"]["method"]: outcome.results["significant"].to_numpy()}
+    if outcome.complete_case is not None:
+        analyses["complete_case"] = outcome.complete_case["significant"].to_numpy()
+        analyses["either"] = np.any(list(analyses.values()), axis=0)
+    lists = {"all": published.index}
+    if published.notna().any():
+        lists[f"p < {threshold:g}"] = published.index[published < threshold]
+    rows = []
+    for name, listed in lists.items():
+        is_listed = sites.isin(listed)
+        tested = sites[is_listed & outcome.results["p"].notna().to_numpy()].nunique()
+        for analysis, significant in analyses.items():
+            hits, replicated = int(significant.sum()), int((significant & is_listed).sum())
+            recovered = sites[significant & is_listed].nunique()
+            rows.append(
+                {
+                    "analysis": analysis,
+                    "published_list": name,
+                    "published": len(listed),
+                    "published_tested": tested,
+                    "hits": hits,
+                    "hits_published": replicated,
+                    "hits_published_pct": 100 * replicated / hits if hits else np.nan,
+                    "published_found_pct": 100 * recovered / tested if tested else np.nan,
+                }
+            )
+    return pd.DataFrame(rows)

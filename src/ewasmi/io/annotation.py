@@ -1,0 +1,124 @@
+"""What other files say of the sites: a manifest's positions and genes, and a published list of hits."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ewasmi.errors import InputError, listing
+from ewasmi.io.ids import is_id_name, is_unnamed, plain_name, without_suffix
+from ewasmi.io.tables import numbers, read_id_table, read_table
+
+# As `plain_name` writes them, the preferred first.
+_USUAL_NAMES = {
+    "chromosome": ["chr", "chromosome", "chrom", "seqnames", "cpgchrm"],
+    "position": [
+        "mapinfo",
+        "position",
+        "pos",
+        "bp",
+        "location",
+        "locationhg19",
+        "locationhg38",
+        "start",
+        "cpgbeg",
+    ],
+    "gene": ["ucscrefgenename", "gene", "genes", "genesymbol", "genename", "symbol", "genesuniq"],
+}
+_P_NAMES = ["p", "pvalue", "pval"]
+
+
+def _first_named(columns: Iterable[str], names: list[str]) -> str | None:
+    plain = {plain_name(column): column for column in columns}
+    return next((plain[name] for name in names if name in plain), None)
+
+
+def read_manifest(
+    path: Path, declared: Mapping[Any, str], sites: pd.Index, most_rows: int | None = None
+) -> pd.DataFrame:
+    """Each site's `chromosome` (without `chr`), `position` and `gene`; NA where the manifest has none.
+
+    An EPIC v2 site that the manifest does not list takes the row of its id without the suffix.
+    """
+    usual = _USUAL_NAMES | {role: [plain_name(name)] for role, name in declared.items()}
+    wanted = {name for names in usual.values() for name in names}
+    table = read_table(
+        path,
+        keep=lambda name: plain_name(name) in wanted or is_id_name(name) or is_unnamed(name),
+        most_rows=most_rows,
+    )
+    found = {role: _first_named(table.columns, names) for role, names in usual.items()}
+    ids = [name for name in table.columns if is_id_name(name) or is_unnamed(name)]
+    ids = [name for name in [found["site"]] if name] if "site" in declared else ids
+    lacking = [role for role, name in found.items() if name is None and (role != "gene" or role in declared)]
+    if lacking := lacking or ([] if ids else ["site"]):
+        raise InputError(
+            f"{path} has no column for the {lacking[0]} (looked for "
+            f"{listing(usual.get(lacking[0], ['IlmnID']))}). Name it with `manifest_columns: "
+            f"{{{lacking[0]}: NAME}}`."
+        )
+    chromosome = table[found["chromosome"]].str.replace(r"(?i)^chr", "", regex=True)
+    position = numbers(table[found["position"]], str(path))
+    if (wrong := np.flatnonzero((position % 1 > 0) | (position < 0) | (position > 1e12))).size:
+        raise InputError(
+            f"{path}, row {table.index[wrong[0]]}: {position[wrong[0]]} is not a position. Give whole base "
+            "pairs."
+        )
+    position += plain_name(str(found["position"])) == "cpgbeg"  # It counts from 0, as BED does.
+    # Illumina gives a probe that maps nowhere chromosome 0.
+    placed = (chromosome != "0").to_numpy(dtype=bool, na_value=False) & (position > 0)
+    annotation = pd.DataFrame(
+        {
+            "chromosome": chromosome.where(placed),
+            "position": pd.Series(position, table.index).where(placed).astype("Int64"),
+            "gene": _distinct_genes(table[found["gene"]]) if found["gene"] else pd.NA,
+        }
+    )
+    rows = _rows_of(sites, [table[name] for name in ids], annotation, path)
+    return annotation.reset_index(drop=True).reindex(rows).set_axis(sites)
+
+
+def _distinct_genes(genes: pd.Series) -> pd.Series:
+    """Illumina repeats a gene for each transcript."""
+    codes, lists = pd.factorize(genes)
+    distinct = [";".join(dict.fromkeys(filter(None, text.split(";")))) for text in lists]
+    return pd.Series(pd.array(distinct, "string[pyarrow]").take(codes, allow_fill=True), genes.index)
+
+
+def _rows_of(
+    sites: pd.Index, id_columns: list[pd.Series], annotation: pd.DataFrame, path: Path
+) -> np.ndarray:
+    rows = np.full(len(sites), -1)
+    for spelling in (sites, without_suffix(sites)):
+        for ids in id_columns:
+            absent = np.flatnonzero(rows < 0)
+            first = np.flatnonzero(~ids.duplicated())
+            found = pd.Index(ids.iloc[first]).get_indexer(spelling[absent])
+            rows[absent] = np.append(first, -1)[found]
+            repeated = annotation.assign(site=ids)[ids.duplicated(keep=False)].dropna(
+                subset=["site", "position"]
+            )
+            places = repeated.drop_duplicates(["site", "chromosome", "position"])["site"]
+            if len(clash := spelling[absent].intersection(pd.Index(places[places.duplicated()]))):
+                raise InputError(
+                    f"{path} gives {listing(clash)} more than one position. Keep one row for each site."
+                )
+    if len(sites) and (rows < 0).all():
+        raise InputError(
+            f"{path} lists none of the matrix's sites. It has {listing(id_columns[0].head(3))}, and the "
+            f"matrix has {listing(sites[:3])}. Give the manifest of this array, or set `manifest_columns: "
+            f"{{site: NAME}}`."
+        )
+    return rows
+
+
+def read_published(path: Path) -> pd.Series:
+    """The smallest published p-value of each site, by its id without a suffix; NaN if the list has none."""
+    table = read_id_table(path)
+    if table.empty:
+        raise InputError(f"{path} lists no sites. Give the published ids, one on each line.")
+    name = _first_named(table.columns, _P_NAMES)
+    p = numbers(table[name].str.lstrip("< "), str(path)) if name else np.full(len(table), np.nan)
+    return pd.Series(p).groupby(without_suffix(pd.Index(table.iloc[:, 0]))).min()
