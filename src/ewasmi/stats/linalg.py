@@ -1,0 +1,70 @@
+"""Factoring stacks of cross-product matrices. The last two axes are the matrix."""
+
+import numpy as np
+
+_RIDGE = 1e-13
+_ALIASED = 1e-9
+"""A column is aliased when the columns before it leave less than this share of its sum of squares."""
+
+
+def diagonal(matrices: np.ndarray) -> np.ndarray:
+    """A writable view of each matrix's diagonal."""
+    return np.einsum("...ii->...i", matrices)
+
+
+def cholesky_and_inverse(gram: np.ndarray, ridge: float | np.ndarray = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    """The lower factor L of `gram + ridge * I`, and its inverse.
+
+    numpy has no triangular solver, and its general one costs several times more than this: the factor
+    of [[G, I], [I, c I]], for any large enough c, holds the transposed inverse of L below L.
+    """
+    size = gram.shape[-1]
+    bordered = np.zeros((*gram.shape[:-2], 2 * size, 2 * size))
+    bordered[..., :size, :size] = gram
+    on_diagonal = diagonal(bordered)
+    on_diagonal[..., :size] += ridge
+    on_diagonal[..., size:] = 1e200
+    diagonal(bordered[..., size:, :size])[...] = 1.0
+    factor = np.linalg.cholesky(bordered)
+    return factor[..., :size, :size], factor[..., size:, :size].mT
+
+
+def whitener(gram: np.ndarray, squares: np.ndarray | float | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The lower triangular W for which W X is an orthonormal basis, given X X' of any rank.
+
+    Parameters
+    ----------
+    gram
+        (..., p, p)
+    squares
+        (..., p) the sums of squares that rounding errors are relative to; by default, the diagonal.
+
+    Returns
+    -------
+    W, with a row of zeros for each aliased column, and (..., p) whether each column is kept.
+    """
+    squares = np.maximum(diagonal(gram) if squares is None else squares, 1e-100)
+    factor, inverse = cholesky_and_inverse(gram, _RIDGE * squares)
+    kept = diagonal(factor) ** 2 > _ALIASED * squares
+    return inverse * kept[..., None], kept
+
+
+def quadratic_form(vectors: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    """v' M^-1 v, for (..., k) vectors and (..., k, k) covariances; NaN where M is singular."""
+    root, kept = whitener(matrices)
+    whitened = np.einsum("...ij,...j->...i", root, vectors)
+    return np.where(kept.all(axis=-1), np.vecdot(whitened, whitened), np.nan)
+
+
+def standardised(rows: np.ndarray) -> np.ndarray:
+    """Each row with mean 0 and mean square 1. A missing value, or a constant row, becomes 0."""
+    known = ~np.isnan(rows)
+    if known.all():
+        centred = rows - rows[..., :1]  # So that a constant row is exactly 0.
+        centred -= centred.mean(axis=-1, keepdims=True)
+    else:
+        centred = np.where(known, rows - np.fmax.reduce(rows, axis=-1, keepdims=True), 0.0)
+        centred -= known * (centred.sum(axis=-1) / np.maximum(known.sum(axis=-1), 1))[..., None]
+    spread = np.sqrt(np.vecdot(centred, centred) / rows.shape[-1])
+    centred *= (1 / np.where(spread > 0, spread, np.inf))[..., None]
+    return centred

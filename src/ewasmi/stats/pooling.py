@@ -1,0 +1,110 @@
+"""Rubin's rules, and the tests of several terms at once that go with them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ewasmi.stats.linalg import quadratic_form, whitener
+from ewasmi.stats.moments import Moments
+
+Test = tuple[np.ndarray, np.ndarray]
+"""An F statistic and its denominator's degrees of freedom."""
+
+
+@dataclass(frozen=True)
+class Pooled:
+    estimate: np.ndarray
+    total: np.ndarray
+    se: np.ndarray
+    relative_increase: np.ndarray
+    df: np.ndarray
+    fmi: np.ndarray
+    """The fraction of missing information."""
+
+
+def total_variance(within: np.ndarray, between: np.ndarray, imputations: int) -> np.ndarray:
+    """T = W + (1 + 1/m) B."""
+    return within + (1 + 1 / imputations) * between
+
+
+def rubin(
+    estimate: ArrayLike, within: ArrayLike, between: ArrayLike, imputations: int, complete_df: ArrayLike
+) -> Pooled:
+    """Pool scalar estimates, with the degrees of freedom of Barnard and Rubin (1999).
+
+    `complete_df` may be infinite. One data set means that nothing was imputed, and keeps `complete_df`.
+    """
+    estimate, within, between, complete_df = np.broadcast_arrays(estimate, within, between, complete_df)
+    total = total_variance(within, between, imputations)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        increase = (1 + 1 / imputations) * between / within
+        share = (1 + 1 / imputations) * between / total
+        if imputations == 1:
+            df, fmi = complete_df.astype(float), share
+        else:
+            observed = _adjusted(complete_df) * (1 - share)
+            df = 1 / (share**2 / (imputations - 1) + 1 / observed)
+            fmi = share + (1 - share) * 2 / (df + 3)
+    return Pooled(estimate, total, np.sqrt(total), increase, df, fmi)
+
+
+def wald(moments: Moments, imputations: int) -> Test:
+    """The Wald test on the full pooled covariance, which lets each term miss its own share of information."""
+    k, m = moments.estimate.shape[1], imputations
+    total = total_variance(moments.within, moments.between, m)
+    statistic = quadratic_form(moments.estimate, total) / k
+    if m == 1:
+        return statistic, moments.df
+    share = _mean_ratio(moments.between, total, m)
+    return statistic, 1 / (share**2 / (k * (m - 1)) + 1 / (moments.df * (1 - share)))
+
+
+def d1(moments: Moments, imputations: int) -> Test:
+    """The D1 of Li, Raghunathan and Rubin (1991), with the small-sample degrees of freedom of Reiter (2007)."""
+    k, m = moments.estimate.shape[1], imputations
+    r = _mean_ratio(moments.between, moments.within, m)
+    statistic = quadratic_form(moments.estimate, moments.within) / (k * (1 + r))
+    t, v = k * (m - 1), _adjusted(moments.df)
+    # Reiter's expansion needs t > 4 and c2 > 0. Elsewhere, combine the two sources as Barnard and Rubin do.
+    df = 1 / (2 * (r / (1 + r)) ** 2 / (t * (1 + 1 / k)) + (1 + r) / v)
+    if t > 4:
+        a = r * t / (t - 2)
+        valid = v > 4 * (1 + a)
+        c1, c2 = (np.where(valid, v - times * (1 + a), 1.0) for times in (2, 4))
+        series = (
+            c1 / ((1 + a) ** 2 * c2)
+            + 8 * c1 / ((1 + a) * c2**2)
+            + 4 / ((1 + a) * c2)
+            + 4 / (c1 * c2)
+            + 16 * c1 / c2**3
+            + 8 / c2**2
+        )
+        df = np.where(valid, 4 + 1 / (1 / c2 + a**2 * series / (t - 4)), df)
+    return statistic, df
+
+
+def d2(moments: Moments, imputations: int) -> Test:
+    """The D2 of Li, Meng, Raghunathan and Rubin (1991), which pools the data sets' Wald statistics."""
+    k, m = moments.estimate.shape[1], imputations
+    r = np.maximum((1 + 1 / m) * moments.root_wald_variance, 1e-6)  # Keeps the degrees of freedom finite.
+    statistic = np.maximum(moments.wald / k - r * (m + 1) / (m - 1), 0) / (1 + r)
+    return statistic, k ** (-3 / m) * (m - 1) * (1 + 1 / r) ** 2
+
+
+JOINT_TESTS = {"wald": wald, "D1": d1, "D2": d2}
+
+
+def imputations_needed(fmi: float, variation: float = 0.05) -> int:
+    """The quadratic rule of von Hippel (2020), for standard errors with this coefficient of variation."""
+    return int(np.ceil(1 + (fmi / variation) ** 2 / 2))
+
+
+def _adjusted(complete_df: np.ndarray) -> np.ndarray:
+    return complete_df * (1 - 2 / (complete_df + 3))
+
+
+def _mean_ratio(between: np.ndarray, other: np.ndarray, imputations: int) -> np.ndarray:
+    """(1 + 1/m) trace(B M^-1) / k"""
+    root, _ = whitener(other)
+    return (1 + 1 / imputations) * np.einsum("sij,sjk,sik->s", root, between, root) / between.shape[-1]
