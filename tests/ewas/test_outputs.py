@@ -97,8 +97,8 @@ def written(tmp_path_factory):
 
 
 def test_results_keep_their_order_and_digits_and_gain_the_annotation(written):
-    table = pd.read_csv(written / "results.tsv.gz", sep="\t", index_col="site", float_precision="round_trip")
-    np.testing.assert_array_equal(table["p"], outcome_of().results["p"])
+    table = pd.read_csv(written / "results.tsv.gz", sep="\t", index_col="site", dtype={"p": str})
+    np.testing.assert_array_equal(table["p"].map(float), outcome_of().results["p"])
     assert table.loc["cg00000002", ["chromosome", "position", "gene"]].tolist() == [2, 50, "AHRR;X1"]
     assert table["position"].isna().tolist() == [False] * 3 + [True] * 4 + [False]
     hits = pd.read_csv(written / "significant.tsv", sep="\t")

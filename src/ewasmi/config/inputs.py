@@ -37,5 +37,7 @@ class MatrixOptions(Section):
     """`auto` takes the axis whose names are the sample table's ids."""
     object: str | None = None
     """The object of an `.RData` file, or the data set of an HDF5 file, where there are several."""
+    missing: OneOrMore[float] | None = None
+    """Codes that mean missing in the matrix, such as -9. `[]` says that it has none."""
     detection_p: float = Field(default=0.01, gt=0, le=1)
     """Where the matrix has detection p-value columns, a value with a larger p is set missing."""

@@ -252,7 +252,7 @@ def _check_unique(
 
 
 def _near_miss(absent: Sequence[str], ids: Sequence[str]) -> str:
-    """A sentence on an id that differs only in case, punctuation or leading zeros, which is not assumed equal."""
+    """A sentence on an id that differs only in case, punctuation or leading zeros, and may be another's."""
     loose = {plain_name(name).lstrip("x0"): name for name in ids if name}
     for name in absent:
         if other := loose.get(plain_name(name).lstrip("x0")):

@@ -1,6 +1,7 @@
 """Giving a column of the sample table its type and levels. What could be read two ways is asked about."""
 
 import re
+import unicodedata
 from collections import Counter
 from decimal import Decimal
 from difflib import get_close_matches
@@ -108,10 +109,10 @@ def _declare(name: str, keys: str) -> str:
 
 
 def _key(text: str) -> str:
-    """What two spellings of one value share: `Never` and `never`, `1.0` and `1`."""
+    """What two spellings of one value share: `Never` and `never.`, `1.0` and `1`."""
     if re.fullmatch(NUMBER, text) and not re.search(r"[eE][+-]?\d{3}", text):
         return f"{Decimal(text).normalize() + 0:f}"
-    return " ".join(text.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def _spellings(text: pd.Series, keys: pd.Series) -> dict[str, str]:

@@ -73,7 +73,7 @@ def read_manifest(
         {
             "chromosome": chromosome.where(placed),
             "position": pd.Series(position, table.index).where(placed).astype("Int64"),
-            "gene": _distinct_genes(table[found["gene"]]) if found["gene"] else pd.NA,
+            "gene": _distinct_genes(table.get(found["gene"], pd.Series(None, table.index, "string"))),
         }
     )
     rows = _rows_of(sites, [table[name] for name in ids], annotation, path)
@@ -93,7 +93,8 @@ def _rows_of(
     rows = np.full(len(sites), -1)
     for spelling in (sites, without_suffix(sites)):
         for ids in id_columns:
-            absent = np.flatnonzero(rows < 0)
+            if not (absent := np.flatnonzero(rows < 0)).size:
+                break
             first = np.flatnonzero(~ids.duplicated())
             found = pd.Index(ids.iloc[first]).get_indexer(spelling[absent])
             rows[absent] = np.append(first, -1)[found]
@@ -117,7 +118,7 @@ def _rows_of(
 def read_published(path: Path) -> pd.Series:
     """The smallest published p-value of each site, by its id without a suffix; NaN if the list has none."""
     table = read_id_table(path)
-    if table.empty:
+    if not table.iloc[:, 0].count():
         raise InputError(f"{path} lists no sites. Give the published ids, one on each line.")
     name = _first_named(table.columns, _P_NAMES)
     p = numbers(table[name].str.lstrip("< "), str(path)) if name else np.full(len(table), np.nan)

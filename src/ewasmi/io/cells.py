@@ -107,27 +107,40 @@ class NotANumber(ValueError):
 
 
 def to_floats(cells: pa.StringArray, wanted: np.ndarray) -> np.ndarray:
-    """Parse the wanted cells, which may be quoted or padded, to floats. The missing and the rest are NaN."""
+    """Parse the wanted cells, which may be quoted or padded, to floats; NaN if missing.
+
+    Each cell has an extra `0` in front, where its delimiter was, so that the text of a file can be parsed
+    without moving its bytes. The wanted cells' text is changed, and the other cells' numbers mean nothing.
+    """
     _, offsets, data = cells.buffers()
-    ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
-    if ends[0] == ends[-1]:
-        return np.full(len(cells), np.nan)
+    ends = np.frombuffer(offsets, np.int32, len(cells) + 1).astype(np.intp)
     characters = np.frombuffer(data, np.uint8)
-    first, last = characters.take(ends[:-1], mode="clip"), characters.take(ends[1:] - 1, mode="clip")
-    # Nearly all cells begin with a sign or a digit and end with a digit. Only the rest need tidying.
-    tidy = (first - ord("+") <= ord("9") - ord("+")) & (last - ord("0") <= 9) & (ends[1:] > ends[:-1])
-    valid = pa.py_buffer(np.packbits(tidy & wanted, bitorder="little"))
-    values = _cast(pa.StringArray.from_buffers(len(cells), pa.py_buffer(ends), data, valid), None)
+    first, last = characters[1:].take(ends[:-1], mode="clip"), characters.take(ends[1:] - 1)
+    # Nearly all cells begin and end with a digit, perhaps after a minus. Only the rest need tidying.
+    tidy = wanted & _is_digit(last) & (np.diff(ends) > 1)
+    signed = np.flatnonzero(tidy & (first == ord("-")))
+    signed = signed[_is_digit(characters[2:][ends[signed]])]
+    characters[ends[signed]], characters[1:][ends[signed]] = b"-0"
+    tidy &= _is_digit(first)
+    tidy[signed] = True
+    valid = pa.py_buffer(np.packbits(tidy, bitorder="little"))
+    parsed = _cast(pa.StringArray.from_buffers(len(cells), offsets, data, valid), None)
+    values = np.frombuffer(parsed.buffers()[1], float, len(cells))
     others = np.flatnonzero(wanted & ~tidy)
-    text = pc.utf8_lower(pc.utf8_trim(cells.take(others), _BLANKS))
+    text = pc.utf8_lower(pc.utf8_trim(pc.utf8_slice_codeunits(cells.take(others), 1), _BLANKS))
     text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
-    values[others] = _cast(pc.if_else(pc.is_in(text, pa.array(MISSING | {"none"})), None, text), others)
+    text = pc.if_else(pc.is_in(text, pa.array(MISSING | {"none"})), None, text)
+    values[others] = _cast(text, others).to_numpy(zero_copy_only=False)
     return values
 
 
-def _cast(text: pa.StringArray, positions: np.ndarray | None) -> np.ndarray:
+def _is_digit(characters: np.ndarray) -> np.ndarray:
+    return characters - ord("0") <= 9
+
+
+def _cast(text: pa.StringArray, positions: np.ndarray | None) -> pa.DoubleArray:
     try:
-        return text.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+        return text.cast(pa.float64())
     except pa.ArrowInvalid:
         fits = pc.match_substring_regex(text, f"^(?:{NUMBER}|[+-]?inf(?:inity)?)$")
         at = pc.index(fits, False).as_py()

@@ -19,6 +19,7 @@ _ID_NAME = re.compile(
     r"(?:cpg|cg|probe|site|marker|sample|target|ilmn|cpgsite|subject|participant|patient|feature)s?"
     r"(?:ids?|names?)?|ids?|iid|idref|name|basename|geoaccession|compositeelementref"
 )
+_SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean"})
 
 
 def plain_name(name: str) -> str:
@@ -35,6 +36,11 @@ def is_unnamed(name: str) -> bool:
     """Whether a column's name is none, or one that a program made up for the row numbers."""
     made_up = r"|X(?:\.\d+)?|V1|index|column \d+|\.\.\.\d+|Unnamed[:. ]+[\d.]+|__index_level_\d+__"
     return re.fullmatch(made_up, name) is not None
+
+
+def is_summary(name: str) -> bool:
+    """Whether an id is the label of a spreadsheet's row of totals."""
+    return name.lower().rstrip(":") in _SUMMARIES
 
 
 def without_suffix(sites: pd.Index) -> pd.Index:
@@ -69,6 +75,10 @@ def check_ids(ids: Sequence[str], what: str, source: str) -> None:
         raise InputError(
             f"{source}: the {what} id that begins {longest[:40]!r} is longer than the limit of "
             f"{MAX_ID_LENGTH} characters. Shorten it."
+        )
+    if is_summary(ids[-1]):
+        raise InputError(
+            f"{source}: the last {what}, {ids[-1]!r}, looks like a summary of the rest. Remove or rename it."
         )
     if len(set(ids)) < len(ids):
         repeated = [name for name, count in Counter(ids).items() if count > 1]

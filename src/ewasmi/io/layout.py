@@ -77,6 +77,12 @@ def find_layout(
     cells = dict(enumerate(zip(*preview, strict=True)))
     text = [at for at in cells if _is_text(cells[at])]
     id_column = _id_column(names, cells, text, known)
+    decimals = any(is_number(cell) and not cell.isdigit() for cell in cells[id_column])
+    if decimals and id_column not in text and not _names_ids(names[id_column], cells[id_column], known):
+        raise InputError(
+            f"{source} has no row names: its column {names[id_column]!r} holds values. "
+            "Save it with a row of column names and a first column of ids, called `id`."
+        )
     # A column of text under a sample's name is a fault to report, not annotation to pass over.
     passed = {id_column} | {at for at in text if names[at] not in known and not _DETECTION.search(names[at])}
     for at, name in enumerate(names):
@@ -92,6 +98,11 @@ def find_layout(
 
 def _is_text(cells: Sequence[str]) -> bool:
     return not any(map(is_number, cells)) and any(cell and not is_data(cell) for cell in cells)
+
+
+def _names_ids(name: str, ids: Sequence[str], known: set[str]) -> bool:
+    """Whether a column of decimals holds ids all the same, as those of masses or of repeat visits do."""
+    return not name or is_id_name(name) or (name not in known and share_known(ids, known) == 1)
 
 
 def _id_column(names: list[str], cells: dict[int, tuple[str, ...]], text: list[int], known: set[str]) -> int:

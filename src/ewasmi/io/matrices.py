@@ -1,6 +1,7 @@
 """Opening a methylation matrix of any supported format."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from ewasmi.config.inputs import MatrixOptions
@@ -34,4 +35,5 @@ def open_matrix(path: Path, options: MatrixOptions, known_ids: Collection[str]) 
         The cells of the sample tables. The axis whose names are among them is the samples.
     """
     require_file(path)
-    return _OPENERS.get(path.suffix.lower(), open_text_matrix)(path, options, spellings(known_ids))
+    matrix = _OPENERS.get(path.suffix.lower(), open_text_matrix)(path, options, spellings(known_ids))
+    return replace(matrix, missing=options.missing)

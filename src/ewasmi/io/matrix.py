@@ -12,6 +12,7 @@ from ewasmi.errors import InputError
 from ewasmi.io.ids import check_count, check_ids
 
 BLOCK_VALUES = 4_000_000
+_CODES = [-9999, -999, -99, -9, -1, 9, 99, 999, 9999]
 
 Block = tuple[list[str], np.ndarray]
 """The ids of some rows, and their float64 values."""
@@ -26,6 +27,8 @@ class Matrix:
     """Exact, except for a long text file, whose first lines give the estimate."""
     read: Callable[[Path | None], Iterator[Block]]
     """Reads the file, given a folder for temporary files."""
+    missing: list[float] | None = None
+    """The codes for missing; None if the user has not said whether there are any."""
 
     def __post_init__(self) -> None:
         check_ids(self.samples, "sample", self.source)
@@ -38,10 +41,26 @@ class Matrix:
                 sites += len(ids)
                 check_count(sites, "site", self.source)
                 check_finite(values, ids, self.samples, self.source)
+                if self.missing is None:
+                    self._ask_about_codes(ids, values)
+                elif self.missing:
+                    values = np.where(np.isin(values, self.missing), np.nan, values)
                 bar.total = max(self.estimated_sites, sites)
                 bar.update(len(ids))
                 yield ids, values
             bar.total = sites
+
+    def _ask_about_codes(self, ids: list[str], values: np.ndarray) -> None:
+        """Stop at a number such as -9 that lies far outside the other values, unless all are counts."""
+        for code in {np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)} & set(_CODES):
+            rest = values[~np.isin(values, _CODES) & ~np.isnan(values)]
+            if (rest % 1).any() and max(rest.min() - code, code - rest.max()) > max(np.ptp(rest), 1) * 0.9:
+                site, sample = np.argwhere(values == code)[0]
+                raise InputError(
+                    f"{self.source}: {code:g} (site {ids[site]!r}, sample {self.samples[sample]!r}) looks "
+                    f"like a code for missing. If it is, declare `matrix: {{missing: [{code:g}]}}`; "
+                    "if it is a real value, `matrix: {missing: []}`."
+                )
 
 
 def check_finite(values: np.ndarray, sites: list[str], samples: list[str], source: str) -> None:
@@ -54,9 +73,9 @@ def check_finite(values: np.ndarray, sites: list[str], samples: list[str], sourc
         )
 
 
-def slices(rows: int, width: int) -> Iterator[slice]:
+def slices(rows: int, width: int, values: int = BLOCK_VALUES) -> Iterator[slice]:
     """Cut rows of a width into blocks of a bounded size."""
-    step = max(1, BLOCK_VALUES // max(width, 1))
+    step = max(1, values // max(width, 1))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 

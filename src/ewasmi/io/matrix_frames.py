@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ewasmi.config.inputs import MatrixOptions
-from ewasmi.errors import InputError
 from ewasmi.io import packages
 from ewasmi.io.cells import cell_text
 from ewasmi.io.ids import check_count, check_ids
@@ -66,11 +65,7 @@ def open_parquet_matrix(path: Path, options: MatrixOptions, known: set[str]) -> 
 def _layout(frame: pd.DataFrame, options: MatrixOptions, known: set[str], path: Path) -> Layout:
     top = frame.iloc[: max(3, _PREVIEW_CELLS // max(frame.shape[1], 1))].to_numpy(dtype=object)
     preview = [list(map(cell_text, row)) for row in top]
-    layout = find_layout(list(map(cell_text, frame.columns)), preview, options, known, str(path))
-    ids = frame.iloc[: len(top), layout.id_column]
-    if ids.dtype.kind == "f" and (ids % 1 != 0).any():
-        raise InputError(f"{path} has no row names and no column of ids. Save it with them.")
-    return layout
+    return find_layout(list(map(cell_text, frame.columns)), preview, options, known, str(path))
 
 
 def _block(frame: pd.DataFrame, layout: Layout, path: Path) -> Block:

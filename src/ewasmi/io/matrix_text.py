@@ -23,7 +23,7 @@ from ewasmi.io.matrix import Block, Matrix, transpose
 from ewasmi.io.tables import is_remark
 from ewasmi.io.text import Header, Line, find_delimiter, find_header, open_lines, peek, split, table_lines
 
-_BATCH_CHARACTERS = 2_000_000
+_BATCH_CHARACTERS = 1_000_000
 _ESTIMATE_BYTES = 8_000_000
 
 
@@ -40,7 +40,7 @@ def open_text_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Mat
         reader = _Reader(grid, layout, _has_decimal_commas(preview, layout, path))
         if layout.transposed:
             check_ids(layout.names, "site", str(path))
-            samples = [name for batch in grid.batches(lines) for name in reader.ids(batch[1])]
+            samples = [name for batch in grid.batches(lines) for name in reader.ids(*batch)]
             sites = layout.names
             return Matrix(
                 str(path), samples, len(sites), lambda scratch: transpose(reader.read(), sites, scratch)
@@ -97,8 +97,8 @@ class _Grid:
             )
         return (cells + [""] * (len(names) - len(cells)))[: len(names)]
 
-    def batches(self, lines: Iterator[Line]) -> Iterator[tuple[list[int], pa.StringArray]]:
-        """Yield the numbers of some lines, and all their cells, row after row."""
+    def batches(self, lines: Iterator[Line]) -> Iterator[tuple[list[Line], pa.StringArray]]:
+        """Yield some lines, and all their cells, row after row, each with the `0` that `to_floats` needs."""
         batch: list[Line] = []
         size = 0
         blank = re.compile(rf'[\s"{self.delimiter}]*$')
@@ -112,25 +112,34 @@ class _Grid:
         if batch:
             yield self._cut(batch)
 
-    def _cut(self, batch: list[Line]) -> tuple[list[int], pa.StringArray]:
-        if self.delimiter == " ":
-            rows = pc.ascii_split_whitespace(pa.array([line.strip() for _, line in batch]))
-        else:
-            rows = pc.split_pattern(pa.array([line.rstrip("\n") for _, line in batch]), self.delimiter)
-        # A line of another width has a delimiter inside quotes, or is not a row of data.
-        regular = pc.list_value_length(rows).to_numpy() == len(self.header.names)
-        regular &= [not _quotes_delimiter(line, self.delimiter) for _, line in batch]
-        if regular.all():
-            return [number for number, _ in batch], rows.flatten()
-        parts = {
-            line[0]: rows[at].values if regular[at] else pa.array(self.cells(line), pa.string())
-            for at, line in enumerate(batch)
-        }
-        return [number for number, cells in parts.items() if len(cells)], pa.concat_arrays(parts.values())
+    def _cut(self, batch: list[Line]) -> tuple[list[Line], pa.StringArray]:
+        texts = [text if text.endswith("\n") else text + "\n" for _, text in batch]
+        characters, breaks, widths = self._join(texts)
+        # A line of another width has a delimiter inside quotes, is padded, or is not a row of data.
+        irregular = (widths != len(self.header.names)) | [self._needs_care(text) for text in texts]
+        if irregular.any():
+            for at in np.flatnonzero(irregular):
+                # The text holds no NUL, so that can stand for a delimiter inside a cell.
+                cells = (cell.strip().replace(self.delimiter, "\0") for cell in self.cells(batch[at]))
+                texts[at] = "".join(f"{cell}\n" for cell in cells)
+            batch = [line for line, text in zip(batch, texts, strict=True) if text]
+            characters, breaks, _ = self._join(texts)
+            characters[characters == 0] = ord(self.delimiter)
+        offsets = pa.py_buffer(breaks.astype(np.int32))
+        return batch, pa.StringArray.from_buffers(len(breaks) - 1, offsets, pa.py_buffer(characters))
 
+    def _join(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The lines' bytes with `0` for each break between cells, the breaks' places, and the widths."""
+        lines = [b"\n", *map(str.encode, texts)]
+        characters = np.frombuffer(bytearray().join(lines), np.uint8)
+        breaks = np.flatnonzero((characters == ord(self.delimiter)) | (characters == ord("\n")))
+        characters[breaks] = ord("0")
+        return characters, breaks, np.diff(breaks.searchsorted(np.cumsum(list(map(len, lines)))))
 
-def _quotes_delimiter(line: str, delimiter: str) -> bool:
-    return '"' in line and delimiter in "".join(line.split('"')[1::2])
+    def _needs_care(self, text: str) -> bool:
+        if self.delimiter == " " and ("  " in text or "\t" in text or text[0] == " " or text[-2] == " "):
+            return True
+        return '"' in text and self.delimiter in "".join(text.split('"')[1::2])
 
 
 @dataclass(frozen=True)
@@ -141,37 +150,44 @@ class _Reader:
     layout: Layout
     decimal_commas: bool
 
-    def ids(self, cells: pa.StringArray) -> list[str]:
+    def ids(self, lines: list[Line], cells: pa.StringArray) -> list[str]:
         places = np.arange(self.layout.id_column, len(cells), len(self.grid.header.names))
-        return [_unquoted(cell.strip()) for cell in cells.take(places).to_pylist()]
-
-    def read(self) -> Iterator[Block]:
-        with _matrix_lines(self.grid.path) as (lines, _):
-            for numbers, cells in self.grid.batches(lines):
-                if numbers:
-                    yield self._block(numbers, cells)
-
-    def _block(self, numbers: list[int], cells: pa.StringArray) -> Block:
-        names, columns = self.grid.header.names, self.layout.columns
-        ids = self.ids(cells)
+        ids = [_unquoted(cell[1:].strip()) for cell in cells.take(places).to_pylist()]
         if not all(ids):
             raise InputError(
-                f"{self.grid.path}, line {numbers[ids.index('')]}: no id. Name the row or remove it."
+                f"{self.grid.path}, line {lines[ids.index('')][0]}: no id. Name the row or remove it."
             )
-        wanted = np.zeros((len(ids), len(names)), dtype=bool)
-        wanted[:, columns] = True
-        text = pc.replace_substring(cells, ",", ".") if self.decimal_commas else cells
-        if len(columns) > len(self.layout.names):
-            text = pc.ascii_ltrim(text, '< "')  # Detection p-values such as <1E-16.
+        return ids
+
+    def read(self) -> Iterator[Block]:
+        values, detection = np.split(self.layout.columns, [len(self.layout.names)])
+        with _matrix_lines(self.grid.path) as (all_lines, _):
+            for lines, cells in self.grid.batches(all_lines):
+                if not lines:
+                    continue
+                ids = self.ids(lines, cells)
+                text = pc.replace_substring(cells, ",", ".") if self.decimal_commas else cells
+                block = self._numbers(lines, text, values)
+                if detection.size:
+                    p = self._numbers(lines, pc.replace_substring(text, "<", ""), detection)  # <1E-16
+                    block = self.layout.screen(np.hstack([block, p]))
+                yield ids, block
+
+    def _numbers(self, lines: list[Line], cells: pa.StringArray, columns: np.ndarray) -> np.ndarray:
+        names = self.grid.header.names
+        wanted = np.zeros(len(names), dtype=bool)
+        wanted[columns] = True
         try:
-            values = to_floats(text, wanted.ravel())
+            values = to_floats(cells, np.tile(wanted, len(lines))).reshape(len(lines), -1)
         except NotANumber as error:
             row, column = divmod(error.position, len(names))
+            typed = self.grid.cells(lines[row]) or names
             raise InputError(
-                f"{self.grid.path}, line {numbers[row]} ({ids[row]!r}), column {names[column]!r}: "
-                f"{cells[error.position].as_py()[:40]!r} is not a number. Correct it, or write NA."
+                f"{self.grid.path}, line {lines[row][0]} ({typed[self.layout.id_column]!r}), "
+                f"column {names[column]!r}: {typed[column][:40]!r} is not a number. Correct it, or write NA."
             ) from None
-        return ids, self.layout.screen(values.reshape(wanted.shape).take(columns, axis=1))
+        adjacent = (np.diff(columns) == 1).all()
+        return values[:, columns[0] : columns[-1] + 1] if adjacent else values.take(columns, axis=1)
 
 
 def _unquoted(cell: str) -> str:

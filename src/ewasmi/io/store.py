@@ -13,9 +13,10 @@ samples
 """
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import h5py
 import numpy as np
@@ -23,64 +24,70 @@ import pandas as pd
 
 from ewasmi.io.files import atomic
 from ewasmi.io.ids import check_ids
-from ewasmi.io.matrix import BLOCK_VALUES, Block, Matrix, check_finite, slices
+from ewasmi.io.matrix import Matrix, check_finite, slices
 
 __all__ = ["FORMAT", "VERSION", "check_finite", "check_ids", "site_order", "write_store"]
 
 FORMAT = "ewasmi store"
 VERSION = 1
+_BUCKET_VALUES = 16_000_000
+_MOST_BUCKETS = 128
+_COPIED_VALUES = 250_000  # Few enough to stay in the cache.
 
 
 def site_order(ids: Sequence[str] | np.ndarray | pd.Index) -> np.ndarray:
     """The positions of ids, sorted by a fixed hash of their text: the same sequence from any input order."""
-    hashes = pd.util.hash_array(np.asarray(ids, dtype=object), hash_key="0123456789123456", categorize=False)
-    return np.argsort(hashes, kind="stable")
+    return np.argsort(_hashes(ids), kind="stable")
+
+
+def _hashes(ids: Sequence[str] | np.ndarray | pd.Index) -> np.ndarray:
+    return pd.util.hash_array(np.asarray(ids, dtype=object), hash_key="0123456789123456", categorize=False)
 
 
 def write_store(matrix: Matrix, path: Path, source_checksum: str) -> None:
-    """Write a matrix as a store, by an external merge sort that needs its size again in free disk space."""
+    """Write a matrix as a store.
+
+    Its rows are dealt into temporary files by the range of their hash. Each file in turn is then sorted
+    into the store and removed, so little more disk space is needed than the store's own.
+    """
     width = len(matrix.samples)
-    with atomic(path) as temporary, tempfile.TemporaryFile(dir=path.parent) as spool:
+    count = min(matrix.estimated_sites * width // _BUCKET_VALUES + 1, _MOST_BUCKETS)
+    with atomic(path) as temporary, ExitStack() as stack:
+        buckets = [stack.enter_context(tempfile.TemporaryFile(dir=path.parent)) for _ in range(count)]
         sites: list[str] = []
-        spooled = []
-        for ids, values in _runs(matrix.blocks(path.parent)):
-            order = site_order(ids)
-            spool.write(values.take(order, axis=0).data)
-            spooled.append(len(sites) + np.argsort(order))
+        hashes = []
+        for ids, values in matrix.blocks(path.parent):
             sites += ids
+            hashes.append(_hashes(ids))
+            places = _bucket_of(hashes[-1], count)
+            for at, bucket in enumerate(buckets):
+                bucket.write(np.ascontiguousarray(values[places == at], dtype=np.float64))
         check_ids(sites, "site", matrix.source)
-        input_row = site_order(sites)
-        spool_row = np.concatenate(spooled)[input_row]
+        hashed = np.concatenate(hashes)
+        places = _bucket_of(hashed, count)
         with h5py.File(temporary, "w", locking=False) as store:
             store.attrs.update(format=FORMAT, version=VERSION, checksum=source_checksum)
             store["sites"] = np.array([site.encode() for site in sites])
             store["samples"] = np.array([sample.encode() for sample in matrix.samples])
-            store["input_row"] = input_row.astype(np.int64)
+            store["input_row"] = np.argsort(hashed, kind="stable").astype(np.int64)
             stored = store.create_dataset("values", (len(sites), width), dtype=np.float64)
-            for slab in slices(len(sites), width):
-                stored[slab] = _read_rows(spool, spool_row[slab], width)
+            start = 0
+            for at, bucket in enumerate(buckets):
+                order = np.argsort(hashed[places == at], kind="stable")
+                with bucket:
+                    _copy_rows(bucket, order, stored, start)
+                start += len(order)
 
 
-def _runs(blocks: Iterator[Block]) -> Iterator[Block]:
-    """Join small blocks, so that the merge reads long stretches."""
-    ids: list[str] = []
-    parts: list[np.ndarray] = []
-    for block_ids, values in blocks:
-        ids += block_ids
-        parts.append(values)
-        if len(ids) * values.shape[1] >= BLOCK_VALUES:
-            yield ids, np.concatenate(parts)
-            ids, parts = [], []
-    if ids:
-        yield ids, np.concatenate(parts)
+def _bucket_of(hashes: np.ndarray, count: int) -> np.ndarray:
+    """Cut the range of 64-bit hashes into equal parts."""
+    return (hashes >> 32) * count >> 32
 
 
-def _read_rows(spool: BinaryIO, rows: np.ndarray, width: int) -> np.ndarray:
-    """Read rows of the spool. Those of a slab are one stretch of each run, as both are sorted by the hash."""
-    ascending = np.sort(rows)
-    values = np.empty((len(rows), width))
-    breaks = np.flatnonzero(np.diff(ascending) > 1) + 1
-    for first, stretch in zip(ascending[[0, *breaks]], np.split(values, breaks), strict=True):
-        spool.seek(int(first) * width * values.itemsize)
-        spool.readinto(stretch)  # type: ignore[attr-defined]
-    return values[np.searchsorted(ascending, rows)]
+def _copy_rows(bucket: IO[bytes], order: np.ndarray, stored: h5py.Dataset, start: int) -> None:
+    if not len(order):
+        return
+    bucket.flush()
+    rows = np.memmap(bucket, np.float64, "r", shape=(len(order), stored.shape[1]))
+    for part in slices(*rows.shape, _COPIED_VALUES):
+        stored[start + part.start : start + part.stop] = rows[order[part]]

@@ -13,7 +13,7 @@ import pyarrow as pa
 from ewasmi.errors import InputError, listing
 from ewasmi.io import geo, packages
 from ewasmi.io.cells import EITHER_MARK, NUMBER, as_text, cell_text, is_data, matches, with_decimal_points
-from ewasmi.io.ids import PROBE, is_id_name, is_unnamed
+from ewasmi.io.ids import PROBE, is_id_name, is_summary, is_unnamed
 from ewasmi.io.text import (
     HEAD_LINES,
     Header,
@@ -27,7 +27,7 @@ from ewasmi.io.text import (
     table_lines,
 )
 
-MAX_CELLS = 50_000_000
+MAX_CELLS = 20_000_000
 MAX_COLUMNS = 20_000
 _BATCH_CELLS = 500_000
 
@@ -61,6 +61,7 @@ def read_table(
     if path.suffix.lower() in packages.FRAMES:
         frame = packages.read_frame(path).iloc[:most_rows]
         wanted = _wanted(list(map(cell_text, frame.columns)), keep, path)
+        _check_cells(len(frame) * len(wanted), path)
         frame.index = pd.RangeIndex(1, len(frame) + 1)
         return _tidy([(name, frame.iloc[:, at]) for at, name in wanted.items()], frame.index, path)
     with open_rows(path) as (rows, delimiter):
@@ -108,22 +109,35 @@ def _wanted(names: list[str], keep: Callable[[str], bool] | None, path: Path) ->
 def _body(rows: Iterator[Row], header: Header, delimiter: str | None, path: Path) -> Iterator[Row]:
     """The rows of data, each as wide as the header."""
     width = len(header.names)
+    held: list[Row] = []  # Rows of totals, which are data only if other rows follow.
     for line, cells in rows:
         if line <= header.line or cells == header.names or is_remark(cells, width):
             continue
-        if delimiter and any("\n" in cell and cell.count(delimiter) >= width - 1 for cell in cells):
+        broken = [cell for cell in cells if "\n" in cell] if "\n" in "".join(cells) else ()
+        if broken and delimiter and any(cell.count(delimiter) >= width - 1 for cell in broken):
             raise InputError(f"{path}, line {line}: a quote opens a cell and is not closed. Remove it.")
         if any(cells[width:]) or (delimiter == " " and len(cells) < width):
             raise InputError(
                 f"{path}, line {line}: {len(cells)} cells, but there are {width} column names. "
                 "Put quotes round text that holds the delimiter, and write NA for a missing value."
             )
-        yield line, cells + [""] * (width - len(cells))
+        held.append((line, cells + [""] * (width - len(cells))))
+        if not is_summary(cells[0]):
+            yield from held
+            held.clear()
 
 
 def is_remark(cells: list[str], width: int) -> bool:
     """Whether a row is only a sentence in its first cell, as a footnote is."""
     return width > 1 and cells[0].count(" ") > 1 and "\n" not in cells[0] and not any(cells[1:])
+
+
+def _check_cells(count: int, path: Path) -> None:
+    if count > MAX_CELLS:
+        raise InputError(
+            f"{path} has more than {MAX_CELLS:,} cells, the limit for a table. Save the columns that you "
+            "need."
+        )
 
 
 def _collect(rows: Iterator[Row], wanted: dict[int, str], path: Path) -> pd.DataFrame:
@@ -132,11 +146,7 @@ def _collect(rows: Iterator[Row], wanted: dict[int, str], path: Path) -> pd.Data
     size = _BATCH_CELLS // (max(wanted, default=0) + 20)
     while batch := list(islice(rows, size)):
         lines += [line for line, _ in batch]
-        if len(lines) * len(wanted) > MAX_CELLS:
-            raise InputError(
-                f"{path} has more than {MAX_CELLS:,} cells, the limit for a table. "
-                "Save the columns that you need."
-            )
+        _check_cells(len(lines) * len(wanted), path)
         for at in wanted:
             chunks[at].append(pa.array([cells[at] for _, cells in batch], pa.string()))
     index = pd.Index(lines, dtype="int64")
@@ -211,6 +221,8 @@ def _plain_list(path: Path) -> list[str] | None:
         ids = [" ".join(cells) for cells in filled]
     else:
         ids = filled[0] if len(filled) == 1 else [cells[0] for cells in filled]
+    if len(filled) == 1 and is_id_name(ids[0]):  # Only a header.
+        return []
     # `x` is the header that R gives a vector.
     start = max((at + 1 for at, cell in enumerate(ids[:5]) if is_id_name(cell) or cell == "x"), default=0)
     return ids[start:]

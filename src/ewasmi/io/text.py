@@ -106,12 +106,12 @@ def peek(lines: Iterator[Line]) -> tuple[list[Line], Iterator[Line]]:
 
 
 def table_lines(lines: Iterator[Line]) -> Iterator[Line]:
-    """Drop comments and, in an Illumina sample sheet or manifest, all but the section of data."""
+    """Drop comments, code fences and, in an Illumina sample sheet or manifest, all but the data."""
     head, lines = peek(lines)
     sections = {found[1].lower(): number for number, line in head if (found := _SECTION.match(line))}
     start = sections.get("data", sections.get("assay", 0))
     for number, line in lines:
-        if number <= start or line.startswith(("# ", "##", "#\n")):
+        if number <= start or line.startswith(("# ", "##", "#\n", "```")):
             continue
         if start and _SECTION.match(line):
             return

@@ -1,0 +1,111 @@
+"""Time the import of a matrix: a large CSV against `pandas.read_csv`, then a small one in each format.
+
+    python benchmarks/reading.py [--sites 482739] [--samples 464] [--digits 5] [--small-sites 20000]
+
+An import is `open_matrix` and `write_store`: it parses the file, and also sorts and writes the store.
+Each measurement has a process of its own. The temporary folder (TMPDIR) needs 6 GB at the default size.
+"""
+
+import argparse
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import rdata
+
+from ewasmi.config.inputs import MatrixOptions
+from ewasmi.io.matrices import open_matrix
+from ewasmi.io.store import write_store
+
+
+def betas(sites, samples, digits):
+    """Random betas, one in a thousand of them missing."""
+    rng = np.random.default_rng(1)
+    values = rng.beta(0.6, 0.6, (sites, samples)).round(digits)
+    values[rng.random(values.shape) < 0.001] = np.nan
+    ids = pd.Index([f"cg{site:08}" for site in range(sites)], name="site")
+    return pd.DataFrame(values, ids, [f"GSM{sample:07}" for sample in range(samples)])
+
+
+def write_large(path, sites, samples, digits):
+    """Repeat 2,000 rows under new ids, as formatting them all would take longer than the benchmark."""
+    header, *lines = betas(2000, samples, digits).to_csv(na_rep="NA").splitlines(keepends=True)
+    rows = [line.partition(",")[2] for line in lines]
+    with path.open("w") as file:
+        file.write(header)
+        file.writelines(f"cg{site:08},{rows[site % len(rows)]}" for site in range(sites))
+
+
+def write_small(folder, sites, samples, digits):
+    frame = betas(sites, samples, digits)
+    text = frame.to_csv(sep="\t")
+    (folder / "betas.tsv").write_text(text)
+    (folder / "decimal_commas.csv").write_text(text.replace("\t", ";").replace(".", ","))
+    (folder / "series_matrix.txt").write_text(
+        f"!Series_title\tx\n!series_matrix_table_begin\n{text}!series_matrix_table_end\n"
+    )
+    frame.to_csv(folder / "betas.csv.gz", compression={"method": "gzip", "compresslevel": 1})
+    frame.T.to_csv(folder / "samples_in_rows.csv")
+    frame.to_parquet(folder / "betas.parquet")
+    with h5py.File(folder / "betas.h5", "w") as file:
+        file.update(betas=frame.to_numpy(), sites=list(frame.index), samples=list(frame.columns))
+    plain = frame.set_axis(pd.Index(frame.index, dtype=object, name=None))
+    rdata.write_rds(folder / "betas.rds", plain, compression=None)
+
+
+def import_matrix(path):
+    write_store(open_matrix(path, MatrixOptions(), []), path.with_name("store"), "")
+    path.with_name("store").unlink()
+
+
+def read_with_pandas(path):
+    pd.read_csv(path, index_col=0)
+
+
+def measured(function, *arguments):
+    start = time.process_time()
+    function(*arguments)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return time.process_time() - start, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def apart(function, *arguments):
+    """The CPU seconds and the peak megabytes of a call, in a new process."""
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        return pool.submit(measured, function, *arguments).result()
+
+
+def show(label, seconds, megabytes):
+    print(f"  {label:<22}{seconds:7.2f} CPU s {megabytes:7,.0f} MB", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--sites", type=int, default=482_739)
+    parser.add_argument("--samples", type=int, default=464)
+    parser.add_argument("--digits", type=int, default=5, help="decimals: 5 in GSE50660, 15 from R")
+    parser.add_argument("--small-sites", type=int, default=20_000, help="for each format; 0 skips them")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        path = Path(name) / "large.csv"
+        apart(write_large, path, options.sites, options.samples, options.digits)
+        print(f"CSV of {options.sites:,} x {options.samples:,}, {path.stat().st_size / 1e6:,.0f} MB")
+        show("ewasmi", *(ours := apart(import_matrix, path)))
+        show("pandas.read_csv", *(theirs := apart(read_with_pandas, path)))
+        print(f"  CPU time, ewasmi / pandas: {ours[0] / theirs[0]:.2f}")
+        path.unlink()
+        if options.small_sites:
+            apart(write_small, Path(name), options.small_sites, options.samples, options.digits)
+            print(f"Each format at {options.small_sites:,} x {options.samples:,}")
+            for path in sorted(Path(name).iterdir()):
+                show(path.name, *apart(import_matrix, path))
+
+
+if __name__ == "__main__":
+    main()
