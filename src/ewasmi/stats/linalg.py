@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_RIDGE = 1e-13
+_RIDGE = 1e-12
 _ALIASED = 1e-9
 """A column is aliased when the columns before it leave less than this share of its sum of squares."""
 
@@ -56,15 +56,6 @@ def quadratic_form(vectors: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     return np.where(kept.all(axis=-1), np.vecdot(whitened, whitened), np.nan)
 
 
-def standardised(rows: np.ndarray) -> np.ndarray:
-    """Each row with mean 0 and mean square 1. A missing value, or a constant row, becomes 0."""
-    known = ~np.isnan(rows)
-    if known.all():
-        centred = rows - rows[..., :1]  # So that a constant row is exactly 0.
-        centred -= centred.mean(axis=-1, keepdims=True)
-    else:
-        centred = np.where(known, rows - np.fmax.reduce(rows, axis=-1, keepdims=True), 0.0)
-        centred -= known * (centred.sum(axis=-1) / np.maximum(known.sum(axis=-1), 1))[..., None]
-    spread = np.sqrt(np.vecdot(centred, centred) / rows.shape[-1])
-    centred *= (1 / np.where(spread > 0, spread, np.inf))[..., None]
-    return centred
+def orthonormal(rows: np.ndarray) -> np.ndarray:
+    """Orthonormal rows that span the same space as these, each row's part in order, without the aliased."""
+    return np.linalg.qr(rows[whitener(rows @ rows.T)[1]].T)[0].T.copy()

@@ -12,8 +12,9 @@ NOTES = (
     "the exposure cannot be estimated from the samples with a value",
     "no residual variation",
     "listed in exclude_sites",
+    "the robust fit did not converge",
 )
-FITTED, CONSTANT, TOO_FEW, NOT_ESTIMABLE, EXACT_FIT, EXCLUDED = range(len(NOTES))
+FITTED, CONSTANT, TOO_FEW, NOT_ESTIMABLE, EXACT_FIT, EXCLUDED, NOT_CONVERGED = range(len(NOTES))
 
 
 @cache
@@ -36,7 +37,7 @@ def layout(terms: int) -> np.dtype:
 
 @dataclass(frozen=True)
 class Fits:
-    """The exposure's terms in every imputed data set. Axes of length 1 are shared."""
+    """The exposure's terms in every imputed data set."""
 
     estimate: np.ndarray
     """(sites, terms, imputations)"""
@@ -59,15 +60,16 @@ def blank(sites: int, terms: int) -> np.ndarray:
     return np.zeros(sites, layout(terms))
 
 
-def summarise(fits: Fits) -> np.ndarray:
-    """Average over the imputations."""
+def summarise(fits: Fits, unit: np.ndarray) -> np.ndarray:
+    """Average over the imputations, for outcomes that are `unit` (sites,) times those fitted."""
     sites, terms, imputations = fits.estimate.shape
     moments = blank(sites, terms)
     divisor = max(imputations - 1, 1)
-    moments["estimate"] = mean = fits.estimate.sum(axis=-1) / imputations
+    mean, square = fits.estimate.sum(axis=-1) / imputations, unit[:, None, None] ** 2
     deviations = fits.estimate - mean[..., None]
-    moments["between"] = np.einsum("sim,sjm->sij", deviations, deviations) / divisor
-    moments["within"] = fits.within
+    moments["estimate"] = mean * unit[:, None]
+    moments["between"] = np.einsum("sim,sjm->sij", deviations, deviations) * (square / divisor)
+    moments["within"] = fits.within * square
     moments["wald"] = fits.wald.sum(axis=-1) / imputations
     roots = np.sqrt(fits.wald)
     roots -= roots.sum(axis=-1, keepdims=True) / imputations

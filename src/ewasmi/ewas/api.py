@@ -1,0 +1,84 @@
+"""The EWAS as a Python call."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ewasmi.config.base import validate
+from ewasmi.config.ewas import Analysis
+from ewasmi.errors import InputError
+from ewasmi.ewas.assembly import assemble, tested_rows
+from ewasmi.ewas.bins import analyse_bins
+from ewasmi.ewas.planning import make_plan
+from ewasmi.ewas.results import pool
+from ewasmi.io.cells import cell_text
+from ewasmi.io.ids import check_ids
+from ewasmi.io.matrix import check_finite, slices
+from ewasmi.io.store import site_order
+
+
+def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -> pd.DataFrame:
+    """Run an EWAS in this process, with the numbers that the workflow gives.
+
+    Parameters
+    ----------
+    methylation
+        Sites by samples, with their ids as the index and the columns. NaN is missing.
+    samples
+        One row a sample, indexed by id.
+    **settings
+        The config's analysis keys, of which `model` and `exposure` are required.
+
+    Returns
+    -------
+    The results table, indexed as `methylation` is. Its `attrs` hold the threshold and every fallback.
+
+    Raises
+    ------
+    InputError
+        If the settings or the data are at fault.
+    """
+    sample_id = settings.pop("sample_id", "auto")
+    analysis = validate(Analysis, settings, "ewasmi.analyse")
+    for name, frame in {"methylation": methylation, "samples": samples}.items():
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError(f"`{name}` must be a pandas DataFrame, not {type(frame).__name__}.")
+    sites, sample_ids = _ids(methylation.index), _ids(methylation.columns)
+    check_ids(sites, "site", "methylation")
+    table = samples.reset_index(drop=samples.index.name in samples.columns)
+    cohort = assemble({"samples": table}, sample_ids, [sample_id], analysis)
+    values, order = _values(methylation, sites, sample_ids), site_order(sites)
+
+    def read(rows: np.ndarray) -> np.ndarray:
+        return values.take(order[rows], axis=0)
+
+    # The matrices are small, and one thread rounds as the workflow's jobs do.
+    with threadpool_limits(1):
+        planned = make_plan(cohort, read, tested_rows(sites, order, analysis), analysis)
+        plan = planned.plan
+        moments = analyse_bins(plan, read)
+    results = pool(moments, order[plan.rows], len(sites), planned.terms, plan.imputations, analysis)
+    results.table.index = methylation.index.rename("site")
+    results.table.attrs = planned.summary(moments, results, sites, order)
+    return results.table
+
+
+def _ids(labels: pd.Index) -> list[str]:
+    if pd.api.types.is_string_dtype(labels) and not labels.hasnans:
+        return labels.str.strip().tolist()
+    return ["" if pd.isna(label) else cell_text(label) for label in labels]
+
+
+def _values(frame: pd.DataFrame, sites: list[str], samples: list[str]) -> np.ndarray:
+    """The matrix with each site's values adjacent, copied only if they are not."""
+    if text := [name for name, dtype in frame.dtypes.items() if not pd.api.types.is_numeric_dtype(dtype)]:
+        raise InputError(f"methylation: the column {text[0]!r} is not numeric. Site ids belong in the index.")
+    given = frame.to_numpy(dtype=np.float64)
+    values = given if given.flags.c_contiguous else np.empty(given.shape)
+    for part in slices(len(given), 30 * given.shape[1]):  # Small enough to transpose within the cache.
+        if values is not given:
+            values[part] = given[part]
+        check_finite(values[part], sites[part], samples, "methylation")
+    return values

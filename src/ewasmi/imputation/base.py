@@ -1,0 +1,82 @@
+"""The part of the imputation model that holds no site, fitted once for all bins."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ewasmi.imputation.chains import impute
+from ewasmi.imputation.convergence import autocorrelation
+from ewasmi.imputation.model import ImputationModel, Target
+from ewasmi.stats.linalg import cholesky_and_inverse
+from ewasmi.stats.multinomial import fit_multinomial
+
+CHAINS = 10
+POOL = 1000
+"""Draws of each base model, from which every imputation picks one."""
+PRIOR_SD, INTERCEPT_SD = 2.5, 10.0
+MOST_THINNING = 25
+_CYCLES = 3
+_ROUNDS = 10
+_INDEPENDENT = 0.15
+"""The autocorrelation left between the imputations that are kept."""
+
+
+def new_target(name: str, levels: int, ordered: bool, values: np.ndarray, shift: np.ndarray) -> Target:
+    """A target for `fit_base` to complete."""
+    return Target(name, levels, ordered, values, shift, base=np.empty(0), starts=np.empty(0))
+
+
+def fit_base(
+    fixed: np.ndarray, targets: list[Target], imputer: str, imputations: int, rng: np.random.Generator
+) -> ImputationModel:
+    """Draw each categorical target's model given the other covariates, and find where the chains start.
+
+    Several targets are first imputed from the covariates alone, and the base models fitted to those data
+    sets. How slowly that run mixes sets the burn-in and the thinning.
+    """
+    chains = 1 if len(targets) == 1 else min(CHAINS, imputations)
+    unshifted = [
+        replace(t, shift=np.zeros(t.width), starts=rng.choice(t.values[t.observed], (len(t.missing), chains)))
+        for t in targets
+    ]
+    model = _refit(ImputationModel(fixed, tuple(unshifted), "bayesian", chains * _ROUNDS, 1), rng)
+    thinning = 1
+    if len(targets) > 1:
+        for _ in range(_CYCLES):
+            drawn = [values[0] for values in impute(model, np.empty((1, 0, fixed.shape[1])), rng)]
+            moved = (replace(t, starts=v[:, -chains:]) for t, v in zip(model.targets, drawn, strict=True))
+            model = _refit(replace(model, targets=tuple(moved)), rng)
+        slowest = max(autocorrelation(t, v, chains) for t, v in zip(model.targets, drawn, strict=True))
+        steps = math.log(_INDEPENDENT) / math.log(np.clip(slowest, _INDEPENDENT, 0.99))
+        thinning = min(math.ceil(steps), MOST_THINNING)
+    shifted = (replace(fitted, shift=t.shift) for fitted, t in zip(model.targets, targets, strict=True))
+    return ImputationModel(fixed, tuple(shifted), imputer, imputations, thinning)
+
+
+def _refit(model: ImputationModel, rng: np.random.Generator) -> ImputationModel:
+    """Fit the base models to each chain's starting values, and draw from their normal approximations."""
+    fixed = np.broadcast_to(model.fixed, (model.chains, *model.fixed.shape))
+    targets = []
+    for target, order in zip(model.targets, model.orders, strict=True):
+        if target.levels:
+            design = np.concatenate([fixed, model.start[:, order[: -target.width]]], axis=1)
+            k, p = target.width, design.shape[1]
+            counts = np.eye(target.levels)[target.values[target.observed].astype(int)]
+            fit = fit_multinomial(design[..., target.observed].mT, counts, _prior(target, p))
+            _, root = cholesky_and_inverse(fit.information)
+            errors = rng.standard_normal((model.chains, POOL // model.chains, k * p)) @ root
+            pool = (fit.coefficients[:, None] + errors.reshape(model.chains, -1, k, p)).reshape(-1, k, p)
+            target = replace(target, base=np.ascontiguousarray(pool.transpose(1, 2, 0)))
+        targets.append(target)
+    return replace(model, targets=tuple(targets))
+
+
+def _prior(target: Target, predictors: int) -> np.ndarray:
+    """A weak ridge. An ordinal target's slopes are held equal between adjacent levels."""
+    slopes = np.arange(predictors) > 0
+    ridge = np.kron(np.eye(target.width), np.diag(np.where(slopes, PRIOR_SD, INTERCEPT_SD) ** -2.0))
+    if not target.ordered:
+        return ridge
+    bends = np.diff(np.eye(target.levels)[:, 1:], n=2, axis=0)
+    return ridge + 1e6 * np.kron(bends.T @ bends, np.diag(slopes))

@@ -1,0 +1,22 @@
+"""Drawing categories from their log-odds."""
+
+import numpy as np
+
+
+def draw_categories(log_odds: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """Level indices (..., rows, draws) from (..., levels - 1, rows, draws or 1) log-odds against level 0.
+
+    The log-odds are float32, and are overwritten.
+    """
+    top = log_odds.max(axis=-3, initial=0)
+    log_odds -= top[..., None, :, :]
+    odds = np.exp(log_odds, out=log_odds)
+    bounds = [np.exp(-top)]
+    for level in range(odds.shape[-3]):
+        bounds.append(bounds[-1] + odds[..., level, :, :])
+    points = rng.random((*top.shape[:-1], draws), dtype=np.float32)
+    points *= bounds.pop()
+    levels = np.zeros(points.shape, dtype=np.int16)
+    for bound in bounds:
+        levels += points > bound
+    return levels
