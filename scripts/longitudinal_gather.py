@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ewasmi.workflow.job import reporting
+
 from ewasmi.workflow.longitudinal import gather
 
 with reporting(snakemake.log[0]):

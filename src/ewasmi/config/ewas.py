@@ -5,8 +5,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, PositiveInt, ValidationInfo, ValidatorFunctionWrapHandler, WrapValidator
-from pydantic import model_validator
+from pydantic import (
+    Field,
+    PositiveInt,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from ewasmi.config.base import ConfigPath, OneOrMore, Section, validate
 from ewasmi.config.inputs import MatrixOptions, VariableSpec
@@ -163,7 +169,9 @@ class EwasConfig(OutputOptions, Settings, Inputs):
                 found.append((folder, Analysis(**dict(settings), stratum=stratum)))
         folders = [folder.lower() for folder, _ in found]
         if clashes := {folder for folder in folders if folders.count(folder) > 1 or folder in _RESERVED}:
-            raise InputError(f"The folder {listing(sorted(clashes))} is taken. Rename the model or the level.")
+            raise InputError(
+                f"The folder {listing(sorted(clashes))} is taken. Rename the model or the level."
+            )
         return dict(found)
 
     @model_validator(mode="after")

@@ -62,7 +62,9 @@ def assemble(
         matched.left_out,
     )
     if analysis.stratum:
-        cohort = _within(cohort, named_variable(matched, analysis.stratum[0], analysis, True), analysis.stratum[1])
+        cohort = _within(
+            cohort, named_variable(matched, analysis.stratum[0], analysis, True), analysis.stratum[1]
+        )
     return cohort
 
 
@@ -84,7 +86,10 @@ def _within(cohort: Cohort, by: Variable, level: str) -> Cohort:
     if by.name == cohort.exposure:
         raise InputError(f"strata: {by.name!r} is the exposure, and cannot be tested within its own levels.")
     kept, ids = by.values == levels.index(level.casefold()), np.array(cohort.ids, dtype=object)
-    left_out = {f"{by.name} is not {level}": ids[~kept & ~by.missing], f"{by.name} is missing": ids[by.missing]}
+    left_out = {
+        f"{by.name} is not {level}": ids[~kept & ~by.missing],
+        f"{by.name} is missing": ids[by.missing],
+    }
 
     def restrict(variable: Variable) -> Variable:
         values = variable.values[kept]

@@ -71,7 +71,9 @@ def build_covariates(cohort: Cohort, model: str) -> Covariates:
     """Expand the model's terms. A confounder that is constant in these samples is dropped and counted."""
     fallbacks: Counter[str] = Counter()
     by_name = {variable.name: variable for variable in cohort.variables}
-    constant = {v.name for v in (*cohort.variables, *cohort.auxiliary) if len(np.unique(v.values[~v.missing])) < 2}
+    constant = {
+        v.name for v in (*cohort.variables, *cohort.auxiliary) if len(np.unique(v.values[~v.missing])) < 2
+    }
     if cohort.exposure in constant:
         raise InputError(f"The exposure {cohort.exposure!r} does not vary in the samples analysed.")
     fallbacks.update(f"{name} is constant in these samples, and was left out" for name in sorted(constant))
@@ -96,7 +98,9 @@ def build_covariates(cohort: Cohort, model: str) -> Covariates:
             f"{min(MOST_COLUMNS, len(cohort.ids) - 2)}. Drop terms or merge levels; a variable with a level "
             "for almost every sample may need `type: continuous`."
         )
-    _check_fractions([v for v in cohort.variables if (Factor(v.name),) in terms and v.name != cohort.exposure])
+    _check_fractions(
+        [v for v in cohort.variables if (Factor(v.name),) in terms and v.name != cohort.exposure]
+    )
     _check_rank(fixed | {variable.name: scaled(variable) for variable in varying})
     return covariates
 
@@ -122,12 +126,16 @@ def _derived(term: Term, terms: list[Term], by_name: dict[str, Variable], exposu
                 f"would lack the term, and so bias it towards zero. {way_round}"
             )
         if variable.name == exposure:
-            raise InputError(f"model: {label} is made from the exposure, which is tested as it is. {way_round}")
+            raise InputError(
+                f"model: {label} is made from the exposure, which is tested as it is. {way_round}"
+            )
         if variable.levels and factor != Factor(variable.name):
             raise InputError(f"model: {factor} needs numbers, and {variable.name} has categories.")
         rest = set(term) - {factor}
         if variable.levels and rest not in map(set, terms):
-            raise InputError(f"model: {label} needs its lower terms too. Write it with * in place of the colon.")
+            raise InputError(
+                f"model: {label} needs its lower terms too. Write it with * in place of the colon."
+            )
         with np.errstate(all="ignore"):
             values = FUNCTIONS.get(factor.function, np.asarray)(columns(variable)) ** factor.power
         if not np.isfinite(values).all():

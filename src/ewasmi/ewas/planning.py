@@ -54,7 +54,9 @@ class Planned:
         needed = None
         if plan.imputation and not plan.shared:
             gappy, constant = moments["n"] < len(self.cohort.ids), moments["note"] == CONSTANT
-            fallbacks["sites whose missing values were their mean in the imputation model"] += int(gappy.sum())
+            fallbacks["sites whose missing values were their mean in the imputation model"] += int(
+                gappy.sum()
+            )
             fallbacks["constant sites left out of the imputation model"] += int(constant.sum())
         if plan.imputation and fitted.any():
             fmi = table.loc[fitted, [f"{term}_fmi" for term in self.terms]].to_numpy().max(axis=1)
@@ -183,7 +185,9 @@ def _inverse_probabilities(covariates: Covariates) -> np.ndarray:
     design, complete = covariates.predictors().T, covariates.complete
     for variable in (*covariates.incomplete, *covariates.auxiliary):
         if variable.missing.any():
-            covariates.fallbacks[f"{variable.name} is incomplete, and was left out of the weights' model"] += 1
+            covariates.fallbacks[
+                f"{variable.name} is incomplete, and was left out of the weights' model"
+            ] += 1
     precision = PRIOR_SD**-2 * (np.arange(design.shape[1]) > 0)
     fit = fit_multinomial(design, np.column_stack([~complete, complete]).astype(float), precision)
     return 1 / probabilities(design, fit.coefficients)[complete, 1]
@@ -198,7 +202,9 @@ def _with_imputation(plan: Plan, study: _Study, predictors: _Predictors) -> Plan
         targets.append(new_target(variable.name, len(variable.levels), ordered, variable.values, shift))
         if lost := len(fixed) - len(orthonormal(fixed[:, ~variable.missing])):
             study.fallbacks[f"predictors that the observed rows of {variable.name} say nothing about"] += lost
-    model = fit_base(fixed, targets, settings.imputer, settings.imputations, generator(settings.seed, bins.BASE))
+    model = fit_base(
+        fixed, targets, settings.imputer, settings.imputations, generator(settings.seed, bins.BASE)
+    )
     if settings.thinning != "auto":
         model = replace(model, thinning=settings.thinning)
     study.findings.update(chains=model.chains, burn_in=model.burn_in, thinning=model.thinning)
@@ -225,7 +231,9 @@ def _with_imputation(plan: Plan, study: _Study, predictors: _Predictors) -> Plan
 
 def _score_bins(study: _Study) -> _Predictors:
     variables, rng = study.sizing.scored, generator(study.settings.seed, bins.FOLDS)
-    scores = cross_fitted_scores(study.sites, study.covariates.predictors(), variables, rng) if variables else []
+    scores = (
+        cross_fitted_scores(study.sites, study.covariates.predictors(), variables, rng) if variables else []
+    )
     for variable, score in zip(variables, scores, strict=True):
         used = bool(len(score.columns))
         record = {"used": used, "out_of_fold_r2": score.out_of_fold_r2, "sites": score.sites}
@@ -261,7 +269,11 @@ def _wu_rows(study: _Study, most: int) -> np.ndarray:
     covariates = orthonormal(np.concatenate([study.covariates.fixed, *others])[:, complete])
     candidates = study.sites.take(hits).values[:, complete]
     chosen = forward_selection(
-        covariates * np.sqrt(complete.sum()), candidates, target.values[complete], len(target.levels), most + 1
+        covariates * np.sqrt(complete.sum()),
+        candidates,
+        target.values[complete],
+        len(target.levels),
+        most + 1,
     )
     if len(chosen) > most:
         study.fallbacks[f"forward selection was stopped at {most} sites, which is all that fit"] += 1
@@ -273,7 +285,9 @@ def _pca(study: _Study) -> _Predictors:
     first = study.settings.principal_components  # These are covariates already.
     count = min(max(distinct - first, 1), _shared_room(study))
     if distinct - first > count:
-        study.fallbacks[f"principal components left out, beyond the first {count}"] += distinct - first - count
+        study.fallbacks[f"principal components left out, beyond the first {count}"] += (
+            distinct - first - count
+        )
     study.findings["components"] = count
     return _Predictors(own_sites=False, extra_sites=[components[first : first + count]])
 

@@ -50,20 +50,26 @@ class Regression:
         whole = present.all(axis=1)
         moments = blank(len(values), self.terms)
         shared = len(imputed) == 1
-        per_site = (len(self.basis) + len(self.known)) * (values.shape[1] + len(self.known) * imputed.shape[-1])
+        per_site = (len(self.basis) + len(self.known)) * (
+            values.shape[1] + len(self.known) * imputed.shape[-1]
+        )
         turn = max(WORKING_VALUES // per_site, 1)
         for gappy, sites in enumerate(np.flatnonzero(which) for which in (whole, ~whole)):
             together = shared and not gappy
             step = len(values) if together and self.kind == "least_squares" else turn
             for start in range(0, len(sites), step):
                 some = slice(None) if len(values) == len(sites) <= step else sites[start : start + step]
-                design = Design(self.basis, self.known, self.rows, imputed if shared else imputed[some], self.terms)
+                design = Design(
+                    self.basis, self.known, self.rows, imputed if shared else imputed[some], self.terms
+                )
                 inputs = design, values[some][None] if together else values[some][:, None]
                 has = present[some] if gappy else None
                 if self.kind == "least_squares":
                     moments[some] = summarise(least_squares(*inputs, has), block.unit[some])
                 else:
-                    moments[some] = summarise(sandwich(*inputs, has, self.kind, self.weights), block.unit[some])
+                    moments[some] = summarise(
+                        sandwich(*inputs, has, self.kind, self.weights), block.unit[some]
+                    )
         moments["n"] = values.shape[1] if whole.all() else present.sum(axis=1)
         if not block.unit.all():
             moments["note"][block.unit == 0] = np.where(moments["n"] > 1, CONSTANT, TOO_FEW)[block.unit == 0]

@@ -27,7 +27,12 @@ class Results:
 
 
 def pool(
-    moments: np.ndarray, rows: np.ndarray, sites: int, terms: tuple[str, ...], imputations: int, settings: Settings
+    moments: np.ndarray,
+    rows: np.ndarray,
+    sites: int,
+    terms: tuple[str, ...],
+    imputations: int,
+    settings: Settings,
 ) -> Results:
     """Apply Rubin's rules, the joint test, Bonferroni and the false discovery rate.
 
@@ -56,7 +61,13 @@ def pool(
     threshold = settings.alpha / max(tests, 1)
     n, note, refined = np.zeros(sites, int), np.full(sites, EXCLUDED), np.zeros(sites, bool)
     n[rows], note[rows], refined[rows] = moments["n"], moments["note"], moments["refined"]
-    first = {"n": n, "p": p, "neg_log10_p": columns.pop("neg_log10_p"), "fdr": fdr, "significant": p < threshold}
+    first = {
+        "n": n,
+        "p": p,
+        "neg_log10_p": columns.pop("neg_log10_p"),
+        "fdr": fdr,
+        "significant": p < threshold,
+    }
     last = {"refined": refined, "note": pd.array(NOTES, dtype="str").take(note)}
     return Results(pd.DataFrame(first | columns | last, copy=False), len(fitted), threshold, test)
 
@@ -67,7 +78,9 @@ def _statistics(
     columns = {}
     for at, term in enumerate(terms):
         between = diagonal(moments.between)[:, at]
-        pooled = rubin(moments.estimate[:, at], diagonal(moments.within)[:, at], between, imputations, moments.df)
+        pooled = rubin(
+            moments.estimate[:, at], diagonal(moments.within)[:, at], between, imputations, moments.df
+        )
         tail = f_tail(pooled.estimate**2 / pooled.total, 1, pooled.df)
         margin = special.stdtrit(pooled.df, 0.975) * pooled.se
         columns |= {

@@ -25,7 +25,9 @@ def forward_selection(
     penalty = max(levels - 1, 1) * np.log(len(values))
     chosen: list[int] = []
     design, remaining = covariates, list(range(len(candidates)))
-    [deviance], [start] = _deviances(design[None], values, levels, np.zeros((max(levels - 1, 1), len(design))))
+    [deviance], [start] = _deviances(
+        design[None], values, levels, np.zeros((max(levels - 1, 1), len(design)))
+    )
     while remaining and len(chosen) < most:
         designs = np.stack([np.concatenate([design, candidates[[at]]]) for at in remaining])
         deviances, fits = _deviances(designs, values, levels, np.pad(start, ((0, 0), (0, 1))))

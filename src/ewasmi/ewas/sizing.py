@@ -51,7 +51,9 @@ def size_up(covariates: Covariates, settings: Settings) -> Sizing:
             f"{width + SPARE_ROWS + 1} for its {width} columns and one site. Drop it, or other terms."
         )
     if settings.method not in BINNED:
-        return Sizing(targets, scored, room, SEPARATE_BLOCK if settings.method == "separate" else SHARED_BLOCK)
+        return Sizing(
+            targets, scored, room, SEPARATE_BLOCK if settings.method == "separate" else SHARED_BLOCK
+        )
     if settings.bin_size == "auto":
         size = min(samples // 10, LARGEST_AUTO_BIN, (observed - width) // 4)
         return Sizing(targets, scored, room, min(max(size // 5 * 5 or size, 1), room))

@@ -45,7 +45,9 @@ class Bayesian:
         gram = self.gram.take(order, axis=-2).take(order, axis=-1) - rows @ rows.mT
         rows[..., -target.width :, :] = 0
         if target.levels:
-            log_odds = _log_odds(target, missing, whitened, rows, cross, gram, len(self.model.fixed), draws, rng)
+            log_odds = _log_odds(
+                target, missing, whitened, rows, cross, gram, len(self.model.fixed), draws, rng
+            )
             return draw_categories(log_odds, draws, rng)
         return _normal_values(target, whitened, rows, cross, gram, draws, rng)
 

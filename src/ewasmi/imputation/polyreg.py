@@ -55,7 +55,9 @@ class Polyreg:
         design = np.concatenate([self.constant, others], axis=-2)
         known, missing = target.values[target.observed], design[..., target.missing]
         if not target.levels:
-            return target.shift + draw_matched(design[..., target.observed].mT, known, missing.mT, draws, rng).mT
+            return (
+                target.shift + draw_matched(design[..., target.observed].mT, known, missing.mT, draws, rng).mT
+            )
         indicators = np.eye(target.levels)[known.astype(int)]
         self.fits[index] = augmented_fit(design, target.observed, indicators, self.fits.get(index))
         log_odds = self.fits[index] @ missing + target.shift[:, None]

@@ -94,7 +94,9 @@ def _huber(
     for _ in range(_MOST_STEPS):
         sizes = np.abs(current)
         sizes.sort(axis=1)
-        bend = np.take_along_axis(sizes, middle, axis=1).sum(axis=1, keepdims=True) * (HUBER_K / _NORMAL_MAD / 2)
+        bend = np.take_along_axis(sizes, middle, axis=1).sum(axis=1, keepdims=True) * (
+            HUBER_K / _NORMAL_MAD / 2
+        )
         step = np.matvec(units, np.minimum(np.maximum(current, -bend, out=sizes), bend, out=sizes))
         size = np.vecdot(step, step)
         going = (size > (_TOLERANCE * bend[:, 0]) ** 2) & (bend[:, 0] ** 2 * samples > floor)
