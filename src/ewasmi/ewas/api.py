@@ -61,7 +61,7 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
         moments = analyse_bins(plan, read)
     results = pool(moments, order[plan.rows], len(sites), planned.terms, plan.imputations, analysis)
     results.table.index = methylation.index.rename("site")
-    results.table.attrs = planned.summary(moments, results, sites, order)
+    results.table.attrs.update(planned.summary(moments, results, sites, order).items())
     return results.table
 
 

@@ -16,7 +16,7 @@ def principal_components(sites: Sites) -> tuple[np.ndarray, int]:
     gram, count = np.zeros((samples, samples)), 0
     for _, block in sites.blocks():
         gram += block.values.T @ block.values
-        count += np.count_nonzero(block.unit)
+        count += int(np.count_nonzero(block.unit))
     variances, vectors = np.linalg.eigh(gram)
     components = vectors.T[variances > 1e-9 * variances[-1]][::-1] * np.sqrt(samples)
     # A sign is arbitrary. Fixing it keeps the draws the same wherever the job runs.

@@ -9,7 +9,7 @@ import numpy as np
 from ewasmi.errors import InputError, listing
 from ewasmi.ewas.cohort import Cohort, Variable
 from ewasmi.ewas.formula import FUNCTIONS, Factor, Term, parse
-from ewasmi.stats.linalg import whitener
+from ewasmi.stats.linalg import standardised, whitener
 
 MOST_COLUMNS = 600
 SPARE_ROWS = 10
@@ -106,9 +106,7 @@ def build_covariates(cohort: Cohort, model: str) -> Covariates:
 
 
 def _scale(rows: np.ndarray, indicators: bool) -> np.ndarray:
-    centred = rows - np.nanmean(rows, axis=1, keepdims=True)
-    spread = np.nanstd(centred, axis=1, keepdims=True)
-    return centred if indicators else centred / np.where(spread > 0, spread, 1)
+    return rows - np.nanmean(rows, axis=1, keepdims=True) if indicators else standardised(rows)
 
 
 def _derived(term: Term, terms: list[Term], by_name: dict[str, Variable], exposure: str) -> np.ndarray:
@@ -122,8 +120,8 @@ def _derived(term: Term, terms: list[Term], by_name: dict[str, Variable], exposu
         variable = by_name[factor.variable]
         if variable.missing.any():
             raise InputError(
-                f"model: {label} is made from {variable.name}, which has missing values. The imputation model "
-                f"would lack the term, and so bias it towards zero. {way_round}"
+                f"model: {label} is made from {variable.name}, which has missing values. The imputation "
+                f"model would lack the term, and so bias it towards zero. {way_round}"
             )
         if variable.name == exposure:
             raise InputError(

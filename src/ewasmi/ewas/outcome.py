@@ -19,6 +19,6 @@ class Outcome:
     """The exposure's terms, which begin the names of their columns."""
     cohort: Cohort
     imputed: dict[str, np.ndarray]
-    """The first bin's draws of each incomplete variable, (imputations, missing samples), coded as its values."""
+    """The first bin's (imputations, missing samples) draws of each variable, coded as its values are."""
     record: dict[str, Any]
     """What `run.json` holds."""

@@ -133,7 +133,8 @@ def make_plan(cohort: Cohort, read: Reader, rows: np.ndarray, settings: Settings
     complete_case = plan.regression if _enough_complete_cases(covariates) else None
     findings = {"bin_size": sizing.bin_size, "selected_rows": [], "scores": {}, "fallbacks": fallbacks}
     if sizing.targets:
-        study = _Study(sites, covariates, sizing, settings, complete_case and plan, fallbacks, findings)
+        unimputed = plan if complete_case else None
+        study = _Study(sites, covariates, sizing, settings, unimputed, fallbacks, findings)
         plan = _with_imputation(plan, study, METHODS[settings.method](study))
     elif settings.method == "ipw" and covariates.incomplete:
         weights = _inverse_probabilities(covariates)
@@ -157,7 +158,8 @@ def _regression(covariates: Covariates, targets: list[Variable], settings: Setti
     """The model on every sample, with gaps for the targets; or, with none, on the complete cases."""
     samples = np.flatnonzero(covariates.complete | bool(targets))
     rows = np.flatnonzero(~covariates.complete[samples])
-    names, parts, gaps = [target.name for target in targets], [], []
+    names, gaps = [target.name for target in targets], []
+    parts: list[np.ndarray] = []
     for variable in covariates.varying:
         centre = 0.0 if variable.levels else float(np.nanmean(variable.values))
         if variable.name in names:

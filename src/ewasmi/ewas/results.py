@@ -75,7 +75,7 @@ def pool(
 def _statistics(
     moments: np.recarray, terms: tuple[str, ...], imputations: int, test: str
 ) -> dict[str, np.ndarray]:
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for at, term in enumerate(terms):
         between = diagonal(moments.between)[:, at]
         pooled = rubin(

@@ -39,7 +39,7 @@ class Score:
 
 @dataclass(frozen=True)
 class _Contrast:
-    """One column of a variable. Adjusted for the other columns, a level's is its contrast with the reference."""
+    """One column of a variable. Adjusted for the others, a level's is its contrast with the reference."""
 
     folds: np.ndarray
     observed: np.ndarray

@@ -53,7 +53,7 @@ class Bayesian:
 
 
 def _bounded(whitened: np.ndarray) -> np.ndarray:
-    """No observed row can pass 1 on an orthonormal axis. Holding the others to that stops wild extrapolation."""
+    """No observed row can pass 1 on an orthonormal axis. Holding the others to that tames outliers."""
     return np.clip(whitened, -1, 1, out=whitened)
 
 

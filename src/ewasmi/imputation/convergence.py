@@ -21,7 +21,7 @@ def autocorrelation(target: Target, values: np.ndarray, chains: int) -> float:
 
 
 def r_hat(target: Target, values: np.ndarray, chains: int) -> float:
-    """Gelman and Rubin's ratio for the mean imputed value, or the worst level's share; NaN for short chains."""
+    """Gelman and Rubin's ratio for the mean imputed value, or the worst level's share; NaN if too short."""
     means = _by_chain(target, values, chains).mean(axis=-1)
     if len(means) < 5:
         return float("nan")

@@ -68,7 +68,7 @@ def draw_ratios(
 
 
 def draw_mean_errors(distances: np.ndarray, predictors: int, rng: np.random.Generator) -> np.ndarray:
-    """(..., k, predictors, draws) what the error in m(a) adds to the ratios, for each orthonormal covariate."""
+    """(..., k, predictors, draws) what the error in m(a) adds to the ratios, for orthonormal covariates."""
     covariance = np.moveaxis(distances, -1, -3).copy()
     # M is singular when there are fewer sites than levels.
     diagonal(covariance)[...] = diagonal(covariance) * (1 + 1e-9) + 1e-12

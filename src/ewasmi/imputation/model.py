@@ -88,7 +88,7 @@ class ImputationModel:
         return [np.r_[: span.start, span.stop : total, span] for span in self.spans]
 
     def completed(self, values: list[np.ndarray]) -> np.ndarray:
-        """All the targets' columns (data sets, columns, samples), given each one's (missing, data sets) values."""
+        """(data sets, columns, samples) of all the targets, given each one's (missing, data sets) values."""
         columns = np.concatenate([target.columns for target in self.targets])
         columns = np.repeat(columns[None], values[0].shape[1], axis=0)
         for target, span, filled in zip(self.targets, self.spans, values, strict=True):

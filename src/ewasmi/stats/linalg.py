@@ -56,6 +56,14 @@ def quadratic_form(vectors: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     return np.where(kept.all(axis=-1), np.vecdot(whitened, whitened), np.nan)
 
 
+def standardised(rows: np.ndarray) -> np.ndarray:
+    """Each row with mean 0 and mean square 1. A constant row becomes 0, and NaN stays."""
+    centred = rows - np.nanmax(rows, axis=-1, keepdims=True)  # So that a constant row is exactly 0.
+    centred -= np.nanmean(centred, axis=-1, keepdims=True)
+    spread = np.nanstd(centred, axis=-1, keepdims=True)
+    return centred / np.where(spread > 0, spread, 1)
+
+
 def orthonormal(rows: np.ndarray) -> np.ndarray:
     """Orthonormal rows that span the same space as these, each row's part in order, without the aliased."""
     return np.linalg.qr(rows[whitener(rows @ rows.T)[1]].T)[0].T.copy()

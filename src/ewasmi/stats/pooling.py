@@ -61,7 +61,7 @@ def wald(moments: Moments, imputations: int) -> Test:
 
 
 def d1(moments: Moments, imputations: int) -> Test:
-    """The D1 of Li, Raghunathan and Rubin (1991), with the small-sample degrees of freedom of Reiter (2007)."""
+    """The D1 of Li, Raghunathan and Rubin (1991), with the degrees of freedom of Reiter (2007)."""
     k, m = moments.estimate.shape[1], imputations
     r = _mean_ratio(moments.between, moments.within, m)
     statistic = quadratic_form(moments.estimate, moments.within) / (k * (1 + r))

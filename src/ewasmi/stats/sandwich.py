@@ -41,7 +41,7 @@ def sandwich(
     units = np.empty((max(len(basis), len(columns)), basis.shape[1] + columns.shape[1], samples))
     units[:, : basis.shape[1]] = basis
     estimates, covariances = [], []
-    df, estimable, exact, unsettled = free, np.True_, np.zeros(len(y), bool), np.zeros(len(y), bool)
+    df, estimable, (exact, unsettled) = free, np.ones(len(y), bool), np.zeros((2, len(y)), bool)
     start = y
     for imputed in np.moveaxis(design.imputed, -1, 0):
         columns[..., design.rows] = imputed
@@ -114,7 +114,7 @@ def _huber(
 
 
 def _through_inliers(units: np.ndarray, inliers: np.ndarray, terms: int) -> np.ndarray:
-    """(sites, terms, samples) each sample's influence on the last coefficients. Only inliers give curvature."""
+    """(sites, terms, samples) the samples' influence on the last coefficients. Only inliers curve the fit."""
     bread = (units * inliers[:, None]) @ units.mT
     diagonal(bread)[...] += 1e-10
     return np.linalg.solve(bread, np.eye(bread.shape[-1])[:, -terms:]).mT @ units
