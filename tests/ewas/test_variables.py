@@ -19,8 +19,8 @@ def parse(cells, **keys):
 @pytest.mark.parametrize(
     ("cells", "keys", "kind", "levels", "values"),
     [
-        ("1.5 NA -2", {}, "continuous", (), [1.5, NAN, -2]),
-        ("31 45 -9", {"missing": -9}, "continuous", (), [31, 45, NAN]),
+        ("1.5 NA -2 -0.4", {}, "continuous", (), [1.5, NAN, -2, -0.4]),
+        ("31 45 52 -9", {"missing": -9}, "continuous", (), [31, 45, 52, NAN]),
         ("31 45 99", {"valid": 99}, "continuous", (), [31, 45, 99]),
         ("60 80 95 99", {}, "continuous", (), [60, 80, 95, 99]),
         ("0 1 2", {"type": "continuous"}, "continuous", (), [0, 1, 2]),

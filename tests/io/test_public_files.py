@@ -28,9 +28,11 @@ def shapes(shared_data):
 )
 def test_matrices(shapes, name, layout, has_detection):
     frame = pd.read_csv(shapes / name, **layout).filter(regex="^(?!Unnamed)")
-    p = frame.filter(regex="(?i)pval")
+    p = frame.filter(regex="(?i)p_?val")
     expected = frame.drop(columns=p.columns)
     if has_detection:
+        if p.columns[0].startswith(tuple(expected.columns)):  # Named for their samples, in another order.
+            p = p[[p.columns[p.columns.str.startswith(sample)][0] for sample in expected]]
         expected = expected.mask(p.to_numpy() > 0.01)
     matrix = open_matrix(shapes / name, MatrixOptions(), [])
     ((sites, values),) = matrix.blocks()

@@ -153,10 +153,17 @@ def test_size_limits(saved, monkeypatch, limit):
         '"","x"\n"1","007"\n"2","S 2"\n',
         "reason,sample_id\nfailed,007\nswapped,S 2\n",
         "007,S 2\n",
+        '"x"\n"1" "007"\n"2" "S 2"\n',
+        'id reason\n007 failed\n"S 2" swapped\n',
     ],
 )
 def test_lists_of_ids(saved, content):
     assert read_ids(saved(content)) == ["007", "S 2"]
+
+
+@pytest.mark.parametrize("ids", [["Sample 1", "Sample 2"], ["Sample A", "Sample B"], ["A1", "B 2", "C 3"]])
+def test_listed_ids_may_hold_spaces(saved, ids):
+    assert read_ids(saved("\n".join(ids))) == ids
 
 
 @pytest.mark.parametrize("content", ["", "\n", "cpg\n", "sample_id,reason\n"])

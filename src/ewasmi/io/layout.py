@@ -19,6 +19,7 @@ _SIGNAL = re.compile(
     r"(?:un)?methylated[ ._-]*(?:signal|intensity)|signal[ ._][ab]$|[ ._]intensity$|[ ._]unmethylated$", re.I
 )
 _ANNOTATION = {"chr", "chrom", "chromosome", "pos", "position", "mapinfo", "start", "end", "strand", "gene"}
+_ANNOTATION |= {"fid"}  # PLINK's family id.
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def find_layout(
     passed = {id_column} | {at for at in text if names[at] not in known and not _DETECTION.search(names[at])}
     for at, name in enumerate(names):
         leading = at < id_column and is_unnamed(name)
-        described = len(name) <= 10 and plain_name(name) in _ANNOTATION
+        described = plain_name(name) in _ANNOTATION or is_id_name(name)
         if name not in known and (leading or described or not (name or any(cells[at]))):
             passed.add(at)
     values, detection = _pair(names, [at for at in cells if at not in passed], source)
@@ -106,8 +107,7 @@ def _names_ids(name: str, ids: Sequence[str], known: set[str]) -> bool:
 
 
 def _id_column(names: list[str], cells: dict[int, tuple[str, ...]], text: list[int], known: set[str]) -> int:
-    first_named = next((at for at, name in enumerate(names) if not is_unnamed(name)), 0)
-    candidates = {0, *text} | ({first_named} if is_id_name(names[first_named]) else set())
+    candidates = {0, *text} | {at for at, name in enumerate(names) if is_id_name(name)}
 
     def merit(at: int) -> tuple[bool, ...]:
         ids = cells[at]

@@ -46,8 +46,12 @@ def open_parquet_matrix(path: Path, options: MatrixOptions, known: set[str]) -> 
             pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file,
         ):
             size = max(3, cells // len(file.schema_arrow))
+            # pandas stores its index after the columns.
+            index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+            names = file.schema_arrow.names
+            order = sorted(range(len(names)), key=lambda at: names[at] not in index)
             for batch in file.iter_batches(size, use_threads=False):
-                yield batch.to_pandas(ignore_metadata=True)
+                yield batch.select(order).to_pandas(ignore_metadata=True)
 
     layout = _layout(next(frames(_PREVIEW_CELLS), pd.DataFrame()), options, known, path)
     if layout.transposed:

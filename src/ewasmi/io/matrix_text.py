@@ -139,6 +139,9 @@ class _Grid:
     def _needs_care(self, text: str) -> bool:
         if self.delimiter == " " and ("  " in text or "\t" in text or text[0] == " " or text[-2] == " "):
             return True
+        first = text[: text.find(self.delimiter)]
+        if first.count(" ") > 1 or first.strip('" ') == self.header.names[0]:  # A footnote, or the header.
+            return True
         return '"' in text and self.delimiter in "".join(text.split('"')[1::2])
 
 

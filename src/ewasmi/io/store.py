@@ -61,7 +61,7 @@ def write_store(matrix: Matrix, path: Path, source_checksum: str) -> None:
             hashes.append(_hashes(ids))
             places = _bucket_of(hashes[-1], count)
             for at, bucket in enumerate(buckets):
-                bucket.write(np.ascontiguousarray(values[places == at], dtype=np.float64))
+                bucket.write(np.ascontiguousarray(values[places == at], dtype=np.float64).data)
         check_ids(sites, "site", matrix.source)
         hashed = np.concatenate(hashes)
         places = _bucket_of(hashed, count)
@@ -89,5 +89,5 @@ def _copy_rows(bucket: IO[bytes], order: np.ndarray, stored: h5py.Dataset, start
         return
     bucket.flush()
     rows = np.memmap(bucket, np.float64, "r", shape=(len(order), stored.shape[1]))
-    for part in slices(*rows.shape, _COPIED_VALUES):
+    for part in slices(len(rows), rows.shape[1], _COPIED_VALUES):
         stored[start + part.start : start + part.stop] = rows[order[part]]

@@ -211,8 +211,7 @@ def _plain_list(path: Path) -> list[str] | None:
             return []
         single = 2 * sum(not any(cells[1:]) for cells in head) > len(head)
         probe_first = any(re.fullmatch(PROBE, cell) for cell in head[0])
-        named = not head[0][0] or len(head[0]) < len(head[-1]) or any(map(is_id_name, chain(*head[:5])))
-        if not (single or probe_first or len(head) == 1 or (delimiter == " " and not named)):
+        if not (single or probe_first or len(head) == 1 or (delimiter == " " and not _has_header(head))):
             return None
         filled = [list(filter(None, cells)) for cells in chain(head, (cells for _, cells in rows))]
     if probes := [cell for cell in chain(*filled) if re.fullmatch(PROBE, cell)] if not single else []:
@@ -226,6 +225,17 @@ def _plain_list(path: Path) -> list[str] | None:
     # `x` is the header that R gives a vector.
     start = max((at + 1 for at, cell in enumerate(ids[:5]) if is_id_name(cell) or cell == "x"), default=0)
     return ids[start:]
+
+
+def _has_header(rows: list[list[str]]) -> bool:
+    """Whether rows that were split at spaces are a table, and not ids such as `Sample 1`."""
+    numbered_by_r = len(rows[0]) < len(rows[-1]) and all(cells[0].isdigit() for cells in rows[1:])
+    naming = [
+        cells
+        for cells in rows[:5]
+        if any(map(is_id_name, cells)) and not any(map(is_data, cells)) and not is_id_name("".join(cells))
+    ]
+    return not rows[0][0] or numbered_by_r or len(naming) == 1
 
 
 def _id_column(table: pd.DataFrame, path: Path) -> str:

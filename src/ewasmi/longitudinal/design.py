@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ewasmi.stats.linalg import standardised, whitener
+from ewasmi.stats.linalg import whitener
 
 
 def independent_columns(design: np.ndarray) -> np.ndarray:
     """The columns of an (n, p) matrix, intercept first, that are not combinations of those before them."""
-    rows = standardised(design.T.astype(float))
+    rows = (design - design[0]).T.astype(float)  # So that a constant column is exactly 0.
+    rows -= rows.mean(axis=1, keepdims=True)
     rows[0] = 1
     return np.flatnonzero(whitener(rows @ rows.T)[1])
 
