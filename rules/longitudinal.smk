@@ -4,7 +4,6 @@ MEMORY_MB = round(2000 + min(15 * VISITS_MB * CONFIG.imputations, 14000))
 
 
 rule all:
-    default_target: True
     input:
         f"work/done-{KEY}",
 

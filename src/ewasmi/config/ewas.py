@@ -53,9 +53,9 @@ class Settings(Section):
     """The right-hand side of each site's regression, such as `age + sex + smoking`."""
     exposure: str
     """The variable that is tested."""
-    variables: dict[str, VariableSpec] = {}
+    variables: dict[str, VariableSpec] = Field(default={})
     """Types, levels and missing codes, for the variables whose values do not show them."""
-    auxiliary: OneOrMore[str] = []
+    auxiliary: OneOrMore[str] = Field(default=[])
     """Variables that help to impute and are not in the model."""
     method: Method = "score_bins"
     """Which sites are in each imputation model."""
@@ -69,10 +69,10 @@ class Settings(Section):
     """Sweeps of the chained equations for each data set kept. `auto` measures how fast they mix."""
     selection_alpha: float = Field(0.05, gt=0, le=1)
     """The family-wise level of the complete-case hits that `naive`, `wu` and `wu_bins` select from."""
-    delta: dict[str, float | dict[str, float]] = {}
+    delta: dict[str, float | dict[str, float]] = Field(default={})
     """A shift of a variable's imputed mean or log-odds, such as `{bmi: 2, smoking: {current: 0.7}}`."""
     scale: Literal["as_given", "standardised", "m_value"] = "as_given"
-    """The outcome's scale. `standardised` gives each site mean 0 and SD 1; `m_value` takes betas to logits."""
+    """The outcome's scale. `standardised` gives a site mean 0 and SD 1; `m_value` takes betas to logits."""
     outliers: Literal["keep", "iqr", "winsorise"] = "keep"
     """`iqr` sets values more than 3 interquartile ranges outside a site's quartiles missing."""
     winsorise_fraction: float = Field(0.005, gt=0, lt=0.5)
@@ -83,9 +83,9 @@ class Settings(Section):
     """The errors of `regression: sandwich` and of `method: ipw`."""
     principal_components: int = Field(0, ge=0, le=100)
     """Principal components of methylation to add to the model."""
-    exclude_samples: Ids = []
+    exclude_samples: Ids = Field(default=[])
     """A list of ids, or a file of them."""
-    exclude_sites: Ids = []
+    exclude_sites: Ids = Field(default=[])
     """A list of ids, or a file of them. They keep their rows in the results, with a note."""
     joint_test: Literal["auto", "wald", "D1", "D2"] = "auto"
     """`auto` is `wald` with at least 25 imputations for each exposure term, and otherwise `D1`."""
@@ -119,7 +119,7 @@ class Inputs(Section):
     """The matrix: a file, or a URL to download."""
     samples: OneOrMore[Source] = Field(min_length=1)
     """The sample table, or several to join by id."""
-    sample_id: OneOrMore[str] = ["auto"]
+    sample_id: OneOrMore[str] = Field(default=["auto"])
     """The id column, or one for each table. `auto` takes the one that matches the matrix's names."""
     matrix: MatrixOptions = MatrixOptions()
     """How to read the matrix, where that is not plain from the file."""
@@ -137,9 +137,9 @@ class EwasConfig(OutputOptions, Settings, Inputs):
     """Which kind of analysis the config describes: `ewas`, `simulation` or `longitudinal`."""
     bins_per_job: Count = "auto"
     """`auto` is one up to 100 bins; above that, enough to make a job's start a small share of it."""
-    models: dict[str, dict[str, Any]] = {}
+    models: dict[str, dict[str, Any]] = Field(default={})
     """Named analyses, each with the keys in which it differs from the top level, or just its `model`."""
-    strata: dict[str, OneOrMore[str]] = {}
+    strata: dict[str, OneOrMore[str]] = Field(default={})
     """Also run each analysis within these levels, such as `{sex: [female, male]}`."""
 
     @model_validator(mode="before")
@@ -183,7 +183,7 @@ class EwasConfig(OutputOptions, Settings, Inputs):
         self.analyses()
         return self
 
-    def file_names(self) -> list[str]:
-        """Every file that the analyses write, relative to the output folder."""
-        names = super().file_names()
-        return [str(Path(folder, name)) for folder in self.analyses() for name in names]
+    def input_files(self) -> list[Path]:
+        """The files, other than `sources()`, that can change a result."""
+        lists = [ids for one in self.analyses().values() for ids in (one.exclude_samples, one.exclude_sites)]
+        return [ids for ids in lists if isinstance(ids, Path)]

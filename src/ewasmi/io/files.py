@@ -1,6 +1,7 @@
 """Writing a file so that no reader ever sees half of it."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,3 +26,8 @@ def checksum(path: Path) -> str:
     """The SHA-256 of a file, as `sha256sum` prints it."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A short key for some values, to put in the name of a file that depends on them."""
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:16]

@@ -11,7 +11,7 @@ from ewasmi.config.base import validate
 from ewasmi.config.longitudinal import LongitudinalConfig
 from ewasmi.longitudinal.analysis import MethodResult, analyse_method, load
 from ewasmi.longitudinal.outputs import write_outputs
-from ewasmi.workflow.folder import finish
+from ewasmi.workflow.folder import publishing
 
 
 def run_method(settings: Mapping[str, Any], method: str, folder: Path) -> None:
@@ -26,8 +26,8 @@ def run_method(settings: Mapping[str, Any], method: str, folder: Path) -> None:
 def gather(settings: Mapping[str, Any], folders: Sequence[Path], stamp: Path) -> None:
     """Write the results from the folders of `config.compared()`, and then the stamp."""
     config = validate(LongitudinalConfig, settings, "config")
-    write_outputs(config.output, config, zip(config.compared(), map(_read, folders), strict=True))
-    finish(stamp, config.file_names())
+    with publishing(stamp):
+        write_outputs(config.output, config, zip(config.compared(), map(_read, folders), strict=True))
 
 
 def _read(folder: Path) -> MethodResult:

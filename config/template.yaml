@@ -1,0 +1,43 @@
+# An EWAS. Paths are taken from this file's folder. Only the first four keys are required,
+# and the values that are commented out are the defaults unless they say "such as".
+
+methylation: betas.csv.gz # Sites by samples, or samples by sites.
+samples: samples.csv # One row a sample, matched to the matrix by id. Several tables: [a.csv, b.xlsx].
+model: age + sex + smoking # Each site is regressed on these.
+exposure: smoking # The variable that is tested.
+
+# Types are inferred where they are plain. The first level is the reference. Such as:
+# variables:
+#   smoking: {type: nominal, levels: [never, former, current]} # continuous | binary | ordinal | nominal
+#   bmi: {missing: [-9]}
+# auxiliary: [] # Variables that help to impute and are not in the model.
+# sample_id: auto
+
+# method: score_bins # complete_case | separate | random_bins | naive | wu | wu_bins | pca | ipw
+# imputer: bayesian # polyreg gives the draws of Mills et al. 2019, whose p-values are too small.
+# imputations: 100
+# bin_size: auto
+# bins_per_job: auto
+# seed: 1
+
+# scale: as_given # standardised | m_value
+# outliers: keep # iqr | winsorise
+# regression: least_squares # sandwich | robust
+# principal_components: 0
+# exclude_samples: [] # A list of ids, or a file of them.
+# exclude_sites: []
+
+# alpha: 0.05
+# bonferroni_tests: auto # 482739 gives a subset of sites the whole array's threshold.
+
+# Several analyses in one run, each in its own folder. Such as:
+# models:
+#   crude: smoking
+#   adjusted: age + sex + smoking
+# strata: {sex: [female, male]}
+
+# Annotation and files for other tools. Such as:
+# manifest: HumanMethylation450_manifest.csv
+# exports: [metal, ewas_catalog, comb_p]
+
+output: results

@@ -1,0 +1,9 @@
+"""Import the matrix into the store."""
+
+from pathlib import Path
+
+from ewasmi.workflow.inputs import prepare
+from ewasmi.workflow.job import reporting
+
+with reporting(snakemake.log[0]):
+    prepare(snakemake.params.config, Path(snakemake.output[0]))

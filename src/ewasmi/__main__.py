@@ -1,0 +1,3 @@
+from ewasmi.cli import main
+
+main(prog_name="ewasmi")

@@ -1,0 +1,41 @@
+"""The partial results: one file for a run of bins, named `<fingerprint>-<first>-<last>.h5`.
+
+Its attribute `name` repeats that, and its one checksummed data set, `moments`, has a record for each
+site of those bins, in the plan's order.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ewasmi.io.formats import DamagedFileError, creating, decoding, open_file
+
+VERSION = 1
+STEM = re.compile(r"([0-9a-f]{16})-(\d+)-(\d+)")
+
+
+def stem(fingerprint: str, bins: range) -> str:
+    return f"{fingerprint}-{bins[0]:05d}-{bins[-1]:05d}"
+
+
+def find(folder: Path, fingerprint: str, suffix: str = ".h5") -> Iterator[tuple[range, Path]]:
+    """The files of one plan, each with the bins that its name gives."""
+    for path in sorted(folder.glob(f"{fingerprint}-*{suffix}")):
+        if match := STEM.fullmatch(path.stem):
+            yield range(int(match[2]), int(match[3]) + 1), path
+
+
+def write_partial(folder: Path, fingerprint: str, bins: range, moments: np.ndarray) -> None:
+    name = stem(fingerprint, bins)
+    with creating(folder / f"{name}.h5", "partial result", VERSION) as file:
+        file.attrs["name"] = name
+        file.create_dataset("moments", data=moments, chunks=(min(len(moments), 8192),), fletcher32=True)
+
+
+def read_partial(path: Path) -> np.ndarray:
+    with open_file(path, "partial result", VERSION) as file, decoding(path):
+        if file.attrs["name"] != path.stem:
+            raise DamagedFileError(path, "it holds other bins than its name says")
+        return file["moments"][()]

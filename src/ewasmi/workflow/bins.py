@@ -1,0 +1,39 @@
+"""The job that analyses a run of bins. Its start is most of its cost, so it imports only numpy and h5py."""
+
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from ewasmi.errors import InputError
+from ewasmi.ewas.bins import analyse_bin, read_bins
+from ewasmi.io.partials import write_partial
+from ewasmi.io.plans import read_plan
+from ewasmi.io.sites import open_store
+from ewasmi.workflow.code import ANALYSES, code_key
+from ewasmi.workflow.job import reason
+
+
+def analyse(store_path: Path, plan_path: Path, bins: range, folder: Path) -> None:
+    """Write the bins' moments. If some fail, the others are written under names of their own."""
+    outline, plan = read_plan(plan_path, "plan")
+    if outline.code != code_key(ANALYSES):
+        raise InputError("The code changed during the run. Run the same command again.")
+    done: dict[int, np.ndarray] = {}
+    failed: dict[int, Exception] = {}
+    try:
+        with open_store(store_path) as store:
+            for index, block in read_bins(plan, store.read, bins):
+                try:
+                    done[index] = analyse_bin(plan, index, block)
+                except Exception as error:
+                    failed[index] = error
+    finally:
+        for succeeded, group in groupby(bins, done.__contains__):
+            if succeeded:
+                run = list(group)
+                moments = np.concatenate([done[index] for index in run])
+                write_partial(folder, outline.fingerprint, range(run[0], run[-1] + 1), moments)
+    if failed:
+        reasons = "\n".join(f"bin {index}: {reason(error)}" for index, error in failed.items())
+        raise InputError(reasons) from next(iter(failed.values()))

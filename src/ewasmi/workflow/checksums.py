@@ -1,0 +1,45 @@
+"""Checksums of the inputs, remembered so that a large file is read for one only when it has changed."""
+
+import json
+import time
+from pathlib import Path
+
+from ewasmi.errors import InputError
+from ewasmi.io.files import atomic, checksum
+
+_SETTLED_NS = 2 * 10**9
+"""A file younger than the coarsest clock's tick could change again and keep its times."""
+
+
+class Checksums:
+    def __init__(self, cache: Path) -> None:
+        self._cache = cache
+        self._found: dict[Path, str] = {}
+        try:
+            self._remembered = json.loads(cache.read_bytes())
+        except (OSError, ValueError):
+            self._remembered = {}
+
+    def __call__(self, path: Path) -> str:
+        if path not in self._found:
+            self._found[path] = self._look_up(path)
+        return self._found[path]
+
+    def _look_up(self, path: Path) -> str:
+        if not path.is_file():
+            problem = "is a folder, not a file" if path.is_dir() else "does not exist"
+            raise InputError(f"{path} {problem}. Paths are taken from the folder of the config file.")
+        status = path.stat()
+        # Unlike the modification time, the change time cannot be copied or set back.
+        state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+        *known, found = self._remembered.get(str(path), [None])
+        if known != state:
+            settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
+            found = checksum(path)
+            if settled:
+                self._remembered[str(path)] = [*state, found]
+        return found
+
+    def save(self) -> None:
+        with atomic(self._cache) as temporary:
+            temporary.write_text(json.dumps(self._remembered))
