@@ -1,4 +1,7 @@
-"""The figures of docs/longitudinal.md. Run with OMP_NUM_THREADS=1; times are CPU seconds."""
+"""The figures of docs/longitudinal.md, as Markdown tables.
+
+Run with OMP_NUM_THREADS=1; times are CPU seconds. EWASMI_DATA names the folder of public data.
+"""
 
 import re
 import resource
@@ -23,7 +26,10 @@ from ewasmi.longitudinal.pooled import pool_components
 from ewasmi.longitudinal.study import Study
 from ewasmi.stats.variance_components import Families
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+DATA = click.option(
+    "--data", envvar="EWASMI_DATA", required=True, type=click.Path(exists=True, path_type=Path)
+)
+LARGE_PEDIGREE = "pedigrees/minnbreast.csv.gz"
 WHOLE_FIT = """
 import ewasmi, pandas as pd
 people = pd.read_csv("people.csv")
@@ -34,6 +40,27 @@ ewasmi.heritability(people, people.set_index("id")["trait"], method="reml")
 @click.group(help=__doc__)
 def main() -> None:
     pass
+
+
+@main.command()
+@DATA
+def published(data: Path) -> None:
+    """Our fits beside those that SOLAR and ASReml published."""
+    table = pd.read_csv(data / "pedigrees/dat30.csv.gz")
+    people = table.set_index("id")
+    solar = ewasmi.heritability(table, people["trait1"], people[["age", "sex"]])
+    weight = pd.read_csv(data / "pedigrees/gryphon.csv", index_col="animal")["bwt"]
+    asreml = ewasmi.heritability(pd.read_csv(data / "pedigrees/gryphonped.csv"), weight, method="reml")
+    rows = [
+        ("SOLAR, dat30 (ML)", "h2", 0.8061621, solar.h2),
+        ("", "its standard error", 0.1100465, solar.h2_se),
+        ("", "p", 6.1167535e-10, solar.p),
+        ("ASReml, gryphons (REML)", "h2", 0.4700163, asreml.h2),
+        ("", "polygenic variance", 3.395398, asreml.polygenic),
+        ("", "residual variance", 3.828602, asreml.residual),
+    ]
+    table = pd.DataFrame(rows, columns=["Fit", "Quantity", "Published", "ewasmi"])
+    print(table.to_markdown(index=False, floatfmt=".7g"))
 
 
 @main.command()
@@ -51,20 +78,19 @@ def bias(studies: int, informative: float, slope_sd: float) -> None:
             complete, incomplete = load(config, COMPLETE), load(config)
             for method in config.compared():
                 inputs = complete if method == COMPLETE else incomplete
-                start = time.process_time()
                 pooled = pool_components(analyse_method(inputs, method, config).components)
-                rows.append({"seed": seed, "method": method, "cpu": time.process_time() - start} | pooled)
+                rows.append({"seed": seed, "method": method} | pooled)
     table = pd.DataFrame(rows)
     table["error"] = table["h2"] - table.groupby("seed")["h2"].transform("first")
-    summary = table.groupby("method", sort=False).agg(
-        h2=("h2", "mean"),
-        bias=("error", "mean"),
-        bias_se=("error", "sem"),
-        sd=("h2", "std"),
-        mean_se=("h2_se", "mean"),
-        cpu=("cpu", "mean"),
-    )
-    print(summary.round(4).to_string())
+    columns = {
+        "Mean h2": ("h2", "mean"),
+        "Bias": ("error", "mean"),
+        "Its Monte Carlo error": ("error", "sem"),
+        "SD of h2": ("h2", "std"),
+        "Mean SE": ("h2_se", "mean"),
+    }
+    summary = table.groupby("method", sort=False).agg(**columns).rename_axis("Method")
+    print(summary.to_markdown(floatfmt=".3f"))
 
 
 def _trait(pedigree: pd.DataFrame, people: pd.Series) -> tuple[pd.Series, list[Families]]:
@@ -80,15 +106,16 @@ def _trait(pedigree: pd.DataFrame, people: pd.Series) -> tuple[pd.Series, list[F
 
 
 @main.command()
-@click.argument("pedigree", type=FILE)
-def memory(pedigree: Path) -> None:
-    """The peak memory of a process that simulates and fits a trait for everyone in PEDIGREE."""
-    table = pd.read_csv(pedigree)
+@DATA
+def memory(data: Path) -> None:
+    """The peak memory of a process that simulates and fits a trait for 28,081 people."""
+    table = pd.read_csv(data / LARGE_PEDIGREE)
     trait = _trait(table, table["id"])[0]
     start = time.process_time()
     fit = ewasmi.heritability(table, trait)
-    print(f"{fit.n:,} people: h2 {fit.h2:.4f} (SE {fit.h2_se:.4f}) in {time.process_time() - start:.2f} s")
-    print(f"peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
+    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    row = {"People": fit.n, "h2 (true 0.5)": fit.h2, "SE": fit.h2_se, "CPU s": seconds, "Peak MB": peak}
+    print(pd.DataFrame([row]).to_markdown(index=False, floatfmt=[",.0f", ".3f", ".3f", ".1f", ".0f"]))
 
 
 def _child_seconds(command: list[str], folder: Path) -> float:
@@ -99,11 +126,11 @@ def _child_seconds(command: list[str], folder: Path) -> float:
 
 
 @main.command()
-@click.argument("pedigree", type=FILE)
+@DATA
 @click.option("--people", default=2700)
-def gemma(pedigree: Path, people: int) -> None:
-    """REML on the first people of PEDIGREE, family by family, against both of GEMMA's fits."""
-    table = pd.read_csv(pedigree).sort_values(["famid", "id"])
+def gemma(data: Path, people: int) -> None:
+    """REML on the first people of the large pedigree, family by family, against both of GEMMA's fits."""
+    table = pd.read_csv(data / LARGE_PEDIGREE).sort_values(["famid", "id"])
     table = table[table["famid"] <= table["famid"].iloc[people - 1]]
     trait, families = _trait(table, table["id"][:people])
     matrix = np.zeros((people, people))
@@ -113,16 +140,16 @@ def gemma(pedigree: Path, people: int) -> None:
     start = time.process_time()
     fit = ewasmi.heritability(table, trait, method="reml")
     ours = time.process_time() - start
-    print(f"ewasmi.heritability: {ours:.3f} s, polygenic {fit.polygenic:.6f}, residual {fit.residual:.6f}")
+    rows = [("`ewasmi.heritability`", fit.polygenic, fit.residual, ours)]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         table.assign(trait=table["id"].map(trait)).to_csv(folder / "people.csv", index=False)
         whole = _child_seconds([sys.executable, "-c", WHOLE_FIT], folder)
-        print(f"  with Python's start, imports and reading: {whole:.2f} s")
+        rows.append(("The same, with Python's start and reading", fit.polygenic, fit.residual, whole))
         np.savetxt(folder / "kinship.txt", matrix, fmt="%.10g", delimiter="\t")
         np.savetxt(folder / "trait.txt", trait)
         # The association mode fits the null model only on its way to testing a marker.
-        (folder / "marker.txt").write_text(",".join(["m", "A", "T", *(str(i % 3) for i in range(people))]))
+        (folder / "marker.txt").write_text("m,A,T," + ",".join(str(i % 3) for i in range(people)) + "\n")
         modes = {
             "-lmm 1 -g marker.txt": r"vg estimate in the null model = (\S+)\n.*ve estimate.* = (\S+)",
             "-vc 2": r"sigma2 estimates = +(\S+) +(\S+)",
@@ -130,17 +157,18 @@ def gemma(pedigree: Path, people: int) -> None:
         for mode, pattern in modes.items():
             seconds = _child_seconds(["gemma", "-p", "trait.txt", "-k", "kinship.txt", *mode.split()], folder)
             polygenic, residual = re.findall(pattern, (folder / "output/result.log.txt").read_text())[0]
-            print(
-                f"gemma {mode}: {seconds:.2f} s, polygenic {polygenic}, residual {residual}; "
-                f"{seconds / ours:.0f} times the call, {seconds / whole:.1f} times the whole process"
-            )
+            rows.append((f"`gemma {mode}`", float(polygenic), float(residual), seconds))
+    table = pd.DataFrame(rows, columns=["Fit", "Polygenic", "Residual", "CPU s"])
+    table["Times the call"] = table["CPU s"] / ours
+    print(table.to_markdown(index=False, floatfmt=["", ".5f", ".5f", ".2f", ".0f"]))
 
 
 @main.command()
-@click.argument("visits", type=FILE)
+@DATA
 @click.option("--masks", default=20)
-def framingham(visits: Path, masks: int) -> None:
+def framingham(data: Path, masks: int) -> None:
     """Mask 30% of second exams among people seen three times, and compare the imputed mean with theirs."""
+    visits = data / "framingham/frmgham2.csv.gz"
     config = validate(LongitudinalConfig, {"visits": visits, "min_visits": 2}, "benchmark")
     table = load(config).study.visits
     seen = table.groupby("person")["sbp"].transform("count") == 3
@@ -154,8 +182,14 @@ def framingham(visits: Path, masks: int) -> None:
             mean = imputed["sbp"][np.tile(masked, config.imputations)].mean()
             truth = table["sbp"][masked].mean()
             rows.append({"method": method, "masked": masked.sum(), "truth": truth, "error": mean - truth})
-    summary = pd.DataFrame(rows).groupby("method", sort=False)
-    print(summary.agg({"masked": "mean", "truth": "mean", "error": ["mean", "sem"]}).round(2).to_string())
+    columns = {
+        "Masked readings": ("masked", "mean"),
+        "Their mean (mmHg)": ("truth", "mean"),
+        "Imputed minus true": ("error", "mean"),
+        "Its Monte Carlo error": ("error", "sem"),
+    }
+    summary = pd.DataFrame(rows).groupby("method", sort=False).agg(**columns).rename_axis("Method")
+    print(summary.to_markdown(floatfmt=["", ".0f", ".2f", ".2f", ".2f"]))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ from ewasmi.config.longitudinal import LongitudinalConfig
 from ewasmi.longitudinal.analysis import analyse_method, load
 from ewasmi.longitudinal.check import describe
 from ewasmi.longitudinal.example import simulate, write_example, write_tables
-from ewasmi.workflow.longitudinal import gather, run_method
 
 
 def configure(folder, **keys):
@@ -24,10 +23,12 @@ def configure(folder, **keys):
 
 
 def run(config):
-    settings, work = config.model_dump(mode="json"), config.output / "work"
-    for method in config.compared():
-        run_method(settings, method, work / method)
-    gather(settings, [work / method for method in config.compared()], work / "done")
+    """Through the command line."""
+    path = config.output.with_name("run.yaml")
+    path.write_text(yaml.safe_dump(config.model_dump(mode="json")))
+    command = [sys.executable, "-m", "ewasmi", "run", path, "--cores", "2"]
+    done = subprocess.run(command, cwd=path.parent, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
     return lambda name: pd.read_csv(config.output / name, sep="\t")
 
 
@@ -45,14 +46,28 @@ def test_every_file_is_written_and_text_stays_text(example):
     page = (config.output / "report.html").read_text()
     assert "&lt;b&gt;Study" in page
     assert "Variance information" in page
-    assert len(json.loads((config.output / "run.json").read_text())["checksums"]) == 3
+    assert len(json.loads((config.output / "run.json").read_text())["inputs"]) == 3
 
 
 def test_family_comes_closest_to_the_complete_data(example):
     h2 = example[1]("variance_components.tsv").set_index("method")["h2"]
     error = (h2.drop("complete") - h2["complete"]).abs()
     assert error.idxmin() == "family"
-    assert error["family"] < 0.03
+
+
+def test_family_is_unbiased_where_regression_is_not(tmp_path):
+    """One study's error has an SD of 0.02, so the bound is on the mean of several."""
+    h2 = []
+    for seed in range(1, 9):
+        write_tables(simulate(np.random.default_rng(seed)), tmp_path)
+        config = configure(
+            tmp_path, pedigree="pedigree.csv", complete_visits="complete_visits.csv", seed=seed
+        )
+        methods = ("complete", "family", "regression")
+        h2.append([analyse_method(load(config, m), m, config).components["h2"].mean() for m in methods])
+    complete, family, regression = np.mean(h2, axis=0)
+    assert family == pytest.approx(complete, abs=0.02)
+    assert regression < complete - 0.03
 
 
 @pytest.mark.parametrize("method", ["propensity", "regression", "family"])
@@ -108,6 +123,13 @@ def test_without_gaps_treatment_or_a_pedigree_all_methods_agree(tmp_path):
     assert list(terms["term"].unique()) == ["intercept", "bmi"]
     assert (terms.groupby("term")[["estimate", "se"]].std() < 1e-9).all(axis=None)
     assert not (config.output / "variance_components.tsv").exists()
+
+
+def test_the_framingham_teaching_set_runs_as_it_is(shared_data, tmp_path):
+    visits = shared_data / "framingham/frmgham2.csv.gz"
+    read = run(configure(tmp_path, visits=visits, min_visits=2, methods="regression"))
+    assert read("missingness.tsv")["sbp_gaps"].tolist() == [0, 57, 0]
+    assert read("imputed/regression.tsv.gz")[["sbp", "treated"]].notna().all(axis=None)
 
 
 def test_a_window_without_people_is_refused(example):

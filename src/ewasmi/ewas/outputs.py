@@ -1,21 +1,15 @@
 """Writing a finished analysis: its tables, its record, the exports and the report."""
 
-import json
-import math
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ewasmi.config.outputs import COMPARISON_FILE, EXPORT_FILES, OutputOptions
 from ewasmi.ewas.exports import EXPORTS, compare_published
 from ewasmi.ewas.outcome import Outcome
 from ewasmi.io.annotation import read_manifest, read_published
-from ewasmi.io.files import atomic
-from ewasmi.io.results import write_table
+from ewasmi.io.results import write_json, write_table
 
 _ROWS_CHECKED = 5_000
 
@@ -53,20 +47,5 @@ def write_outputs(folder: Path, outcome: Outcome, options: OutputOptions) -> Non
             outcome, read_published(options.published_hits), options.published_threshold
         )
         write_table(comparison, folder / COMPARISON_FILE)
-    with atomic(folder / "run.json") as temporary:
-        record = _plain(outcome.record | {"left_out": outcome.cohort.left_out})
-        temporary.write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    write_json(outcome.record | {"left_out": outcome.cohort.left_out}, folder / "run.json")
     write_report(folder / "report.html", outcome, options.title, comparison)
-
-
-def _plain(value: Any) -> Any:
-    """A value as strict JSON holds it, which has no NaN."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return str(value) if isinstance(value, Path) else value

@@ -1,12 +1,20 @@
-"""Writing tables that pandas, R and spreadsheets all read as they were meant."""
+"""Writing results: tables that pandas, R and spreadsheets all read as they were meant, and records."""
 
+import json
+import math
+import platform
+from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from xopen import xopen
 
+from ewasmi import __version__
 from ewasmi.io.cells import NUMBER
 from ewasmi.io.files import atomic
 
@@ -43,3 +51,28 @@ def _text(text: pa.Array, delimiter: str) -> pa.Array:
     text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(text, f'["\r\n{delimiter}]'), quoted, text)
+
+
+def versions() -> dict[str, str]:
+    """The versions of what computes the results, for a run's record."""
+    libraries = {name: version(name) for name in ("numpy", "scipy", "pandas", "h5py")}
+    return {"ewasmi": __version__, "python": platform.python_version()} | libraries
+
+
+def write_json(record: Mapping[str, Any], path: Path) -> None:
+    """Write a run's record atomically."""
+    with atomic(path) as temporary:
+        temporary.write_text(json.dumps(_plain(record), indent=2, ensure_ascii=False) + "\n", "utf-8")
+
+
+def _plain(value: Any) -> Any:
+    """A value as strict JSON holds it, which has no NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return str(value) if isinstance(value, Path) else value

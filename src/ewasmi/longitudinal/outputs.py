@@ -1,16 +1,13 @@
 """Writing a finished longitudinal analysis: its tables, its record and the report."""
 
-import json
 from collections.abc import Iterable
-from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
-from ewasmi import __version__
 from ewasmi.config.longitudinal import COMPLETE, LongitudinalConfig
-from ewasmi.io.files import atomic, checksum
-from ewasmi.io.results import write_table
+from ewasmi.io.files import checksum
+from ewasmi.io.results import versions, write_json, write_table
 from ewasmi.longitudinal.analysis import MethodResult, load, stack
 from ewasmi.longitudinal.pooled import pool_coefficients, pool_components
 from ewasmi.report.longitudinal import Summary, write_report
@@ -50,11 +47,10 @@ def write_outputs(
     write_table(summary.missingness, folder / "missingness.tsv")
     record = {
         "config": config.model_dump(mode="json"),
-        "versions": {"ewasmi": __version__} | {name: version(name) for name in ("numpy", "scipy", "pandas")},
-        "checksums": {str(path): checksum(path) for path in config.input_files()},
+        "versions": versions(),
+        "inputs": {str(path): checksum(path) for path in config.input_files()},
         "people": len(inputs.study.keys),
         "notes": notes,
     }
-    with atomic(folder / "run.json") as temporary:
-        temporary.write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    write_json(record, folder / "run.json")
     write_report(folder / "report.html", summary)
