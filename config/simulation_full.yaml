@@ -1,0 +1,25 @@
+# The first design of Mills et al. 2019: 10 repeats on the whole array of GSE50660, from GEO.
+analysis: simulation
+methylation: https://ftp.ncbi.nlm.nih.gov/geo/series/GSE50nnn/GSE50660/matrix/GSE50660_series_matrix.txt.gz
+samples: https://ftp.ncbi.nlm.nih.gov/geo/series/GSE50nnn/GSE50660/matrix/GSE50660_series_matrix.txt.gz
+
+model: age + sex + smoking
+exposure: smoking
+variables:
+  smoking:
+    column: smoking (0, 1 and 2, which represent never, former and current smokers)
+    labels: {0: never, 1: former, 2: current}
+  sex:
+    column: gender
+scale: standardised
+bonferroni_tests: 482739
+
+# The paper's eight rows. To set the default beside them, add {method: score_bins, imputer: bayesian, bin_size: auto}.
+methods: [complete_case, separate, random_bins, naive, wu, wu_bins]
+bin_sizes: [150, 45]
+imputers: [polyreg]
+imputations: 100
+mechanisms: [MM1, MM2]
+repeats: 10
+illustration_repeats: 1000
+output: ../results/simulation_full

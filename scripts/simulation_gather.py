@@ -1,0 +1,9 @@
+"""Average the repeats, and write the tables and the report."""
+
+from pathlib import Path
+
+from ewasmi.workflow.job import reporting
+from ewasmi.workflow.simulation import gather
+
+with reporting(snakemake.log[0]):
+    gather(snakemake.params.config, Path(snakemake.output[0]))

@@ -1,0 +1,10 @@
+"""Run some repeats of one method under one mechanism."""
+
+from pathlib import Path
+
+from ewasmi.workflow.job import reporting
+from ewasmi.workflow.simulation import repeats
+
+with reporting(snakemake.log[0]):
+    numbers = range(int(snakemake.wildcards.first), int(snakemake.wildcards.last) + 1)
+    repeats(snakemake.params.config, snakemake.wildcards.row, numbers, Path(snakemake.output[0]))

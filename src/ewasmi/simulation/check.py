@@ -1,0 +1,51 @@
+"""What `ewasmi check` says of a simulation study. It reads the tables and the top of the matrix."""
+
+import numpy as np
+
+from ewasmi.config.simulation import SimulationConfig
+from ewasmi.errors import listing
+from ewasmi.ewas.assembly import listed_ids
+from ewasmi.ewas.cost import bin_seconds
+from ewasmi.ewas.covariates import build_covariates
+from ewasmi.simulation.masking import chances
+from ewasmi.simulation.study import complete_cohort, read_truth, trial
+from ewasmi.workflow.inputs import open_methylation, sample_tables
+
+_PLAN_SECONDS, _SCORE_SECONDS = 0.03, 0.4
+
+
+def describe(config: SimulationConfig) -> str:
+    """Stop at whatever would stop a job, and show what each mechanism masks and what the study costs."""
+    tables = sample_tables(config)
+    matrix = open_methylation(config, tables)
+    next(matrix.blocks(), None)
+    listed_ids(config.exclude_sites)
+    cohort, column = complete_cohort(config, tables, matrix.samples)
+    read_truth(config, build_covariates(cohort, config.model).terms)
+    sites = min(config.reduce_to or matrix.estimated_sites, matrix.estimated_sites)
+    lines = [
+        f"Complete data: {len(cohort.ids):,} samples and about {sites:,} sites"
+        + (f", with {config.null_sites:,} shuffled sites added." if config.null_sites else "."),
+        *(f"Left out, {len(ids):,} ({why}): {listing(ids)}" for why, ids in cohort.left_out.items()),
+        *(
+            f"  {v.name}: {v.kind} {listing(v.levels)}".rstrip()
+            for v in (*cohort.variables, *cohort.auxiliary)
+        ),
+    ]
+    total = 0.0
+    for mechanism in config.mechanisms:
+        chance = chances(mechanism, cohort, column, lambda _: np.zeros(len(cohort.ids)))
+        shares = ", ".join(f"{name} in {own.mean():.1%} of samples" for name, own in chance.items())
+        lines.append(
+            f"{mechanism.name} masks {shares}{' at average methylation' * bool(mechanism.site_log_odds)}."
+        )
+        for compared in config.compared():
+            covariates, sizing = trial(config, cohort, mechanism.name, chance, compared)
+            seconds = bin_seconds(sites + config.null_sites, covariates, sizing, config.settings(compared))
+            total += config.repeats * (seconds + _PLAN_SECONDS + _SCORE_SECONDS * len(sizing.scored))
+    lines += [
+        f"Methods: {', '.join(compared.label for compared in config.compared())}.",
+        f"Analyses: {(len(config.rows()) - 1) * config.repeats:,}, in {config.repeats:,} repeats.",
+        f"Rough CPU time: {np.ceil(total / 60):,.0f} min.",
+    ]
+    return "\n".join(lines)

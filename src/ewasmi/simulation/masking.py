@@ -1,0 +1,117 @@
+"""Each sample's chance of losing a value, and the masks drawn from those chances."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from zlib import crc32
+
+import numpy as np
+from scipy import special
+
+from ewasmi.config.simulation import Condition, Mechanism
+from ewasmi.errors import InputError, listing, suggestion
+from ewasmi.ewas.cohort import Cohort, Variable
+from ewasmi.simulation.mechanisms import PAPER, paper_chances
+
+AT_RANDOM = 0.22
+"""The chance under `MCAR`, which is about the share that the paper's mechanisms mask."""
+MASKS, ANALYSES, NULLS, REDUCTION, ILLUSTRATION = range(5)
+"""The uses of the study's seed."""
+
+
+def stream(seed: int, use: int, repeat: int = 0, name: str = "") -> np.random.Generator:
+    """Random numbers that do not depend on what else the study runs."""
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(use, repeat, crc32(name.encode()))))
+
+
+def chances(
+    mechanism: Mechanism, cohort: Cohort, column: Callable[[str], Variable], site: Callable[[str], np.ndarray]
+) -> dict[str, np.ndarray]:
+    """For each variable that a mechanism masks, the (samples,) chances.
+
+    Parameters
+    ----------
+    column, site
+        Give any variable of the sample table, and any site's standardised values, in the cohort's samples.
+    """
+    names = [variable.name for variable in (*cohort.variables, *cohort.auxiliary)]
+
+    def complete(name: str) -> Variable:
+        if (variable := column(name)).missing.any():
+            raise InputError(f"it depends on {name!r}, which {variable.missing.sum():,} samples lack.")
+        return variable
+
+    try:
+        if unknown := [name for name in mechanism.mask if name not in names]:
+            raise InputError(f"{unknown[0]!r} is not in the analysis. {suggestion(unknown[0], names)}")
+        chance = _chance(mechanism, len(cohort.ids), complete, site)
+        if not chance.any():
+            raise InputError("it gives no sample a chance of losing a value. Choose another mechanism.")
+    except InputError as error:
+        raise InputError(f"mechanisms: {mechanism.name}: {error}") from None
+    return dict.fromkeys(mechanism.mask or [cohort.exposure], chance)
+
+
+def _chance(
+    mechanism: Mechanism, samples: int, column: Callable[[str], Variable], site: Callable[[str], np.ndarray]
+) -> np.ndarray:
+    if mechanism.name in PAPER:
+        age, sex = column("age"), column("sex")
+        male = [at for at, level in enumerate(sex.levels) if level.casefold() in ("male", "m")]
+        if not male or age.levels:
+            raise InputError(
+                "it needs `age` in years, and `sex` with a level male or M. Name the codes under "
+                "`variables`, as in `sex: {labels: {1: male, 2: female}}`."
+            )
+        return paper_chances(mechanism.name, age.values, np.isin(sex.values, male))
+    chance = np.full(samples, AT_RANDOM if mechanism.chance is None else mechanism.chance)
+    for group in reversed(mechanism.groups):
+        inside = np.all([_meets(column(name), wanted) for name, wanted in group.where.items()], axis=0)
+        if not inside.any():
+            raise InputError(f"no sample is in the group defined by {listing(group.where)}. Widen it.")
+        chance[inside] = group.chance
+    log_odds = special.logit(chance)
+    for name, effect in mechanism.log_odds.items():
+        log_odds += _shift(column(name), effect)
+    for name, slope in mechanism.site_log_odds.items():
+        log_odds += slope * site(name)
+    return special.expit(log_odds)
+
+
+def _has_level(variable: Variable, level: str) -> np.ndarray:
+    levels = [name.casefold() for name in variable.levels]
+    if level.casefold() not in levels:
+        remedy = suggestion(level, variable.levels) if levels else "It is continuous."
+        raise InputError(f"{variable.name!r} has no level {level!r}. {remedy}")
+    return variable.values == levels.index(level.casefold())
+
+
+def _meets(variable: Variable, condition: Condition) -> np.ndarray:
+    bounded = condition.min is not None or condition.max is not None
+    if bool(condition.levels) == bounded or bounded == bool(variable.levels):
+        form = f"levels from {listing(variable.levels)}" if variable.levels else "a `min`, a `max` or both"
+        raise InputError(f"a condition on {variable.name!r} must give {form}.")
+    if condition.levels:
+        return np.any([_has_level(variable, level) for level in condition.levels], axis=0)
+    return variable.values == np.clip(variable.values, condition.min, condition.max)
+
+
+def _shift(variable: Variable, effect: float | dict[str, float]) -> np.ndarray | float:
+    if isinstance(effect, dict):
+        return sum(amount * _has_level(variable, level) for level, amount in effect.items())
+    if variable.levels:
+        raise InputError(f"give the log-odds of {variable.name!r} by level: {listing(variable.levels)}.")
+    return effect * (variable.values - variable.values.mean()) / variable.values.std()
+
+
+def masked(cohort: Cohort, chance: dict[str, np.ndarray], rng: np.random.Generator) -> Cohort:
+    """The cohort after one draw of what goes missing."""
+
+    def lose(variable: Variable) -> Variable:
+        if variable.name not in chance:
+            return variable
+        lost = rng.random(len(variable.values)) < chance[variable.name]
+        return replace(variable, values=np.where(lost, np.nan, variable.values))
+
+    return replace(
+        cohort, variables=tuple(map(lose, cohort.variables)), auxiliary=tuple(map(lose, cohort.auxiliary))
+    )
