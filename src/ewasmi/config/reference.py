@@ -1,0 +1,66 @@
+"""The config's reference page: python -m ewasmi.config.reference > docs/config.md"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import yaml
+
+from ewasmi.config.base import Section
+from ewasmi.config.ewas import EwasConfig, Inputs, Settings
+from ewasmi.config.inputs import MatrixOptions, VariableSpec
+from ewasmi.config.longitudinal import LongitudinalConfig
+from ewasmi.config.outputs import OutputOptions
+from ewasmi.config.simulation import SimulationConfig
+
+_INTRODUCTION = """\
+# Config reference
+
+A config is a YAML file; `ewasmi init` writes one to start from. Paths are taken from the config's folder.
+An unknown or repeated key is an error, and a key left empty takes its default.
+`ewasmi run CONFIG --config seed=2` replaces a top-level key for one run.
+
+This page is made by `python -m ewasmi.config.reference > docs/config.md`.
+"""
+_SECTIONS: dict[str, type[Section]] = {
+    "Inputs": Inputs,
+    "Under `matrix`": MatrixOptions,
+    "The analysis": Settings,
+    "Under each name in `variables`": VariableSpec,
+    "Annotation and exports": OutputOptions,
+    "Jobs, models and strata": EwasConfig,
+    "`analysis: simulation`, beside the inputs' and the analysis's keys": SimulationConfig,
+    "`analysis: longitudinal`": LongitudinalConfig,
+}
+
+
+def page() -> str:
+    return "\n".join([_INTRODUCTION, *(line for one in _SECTIONS.items() for line in _section(*one))])
+
+
+def _section(title: str, kind: type[Section]) -> Iterator[str]:
+    yield f"## {title}\n\n| Key | Default | Meaning |\n|---|---|---|"
+    for name, field in kind.model_fields.items():
+        if name in kind.__annotations__:
+            default = "required" if field.is_required() else _shown(field.default)
+            choices = [f"`{choice}`" for choice in _choices(field.annotation)]
+            listed = f" Choices: {', '.join(choices)}." if len(choices) > 1 else ""
+            yield f"| `{name}` | {default} | {' '.join((field.description or '').split())}{listed} |"
+    yield ""
+
+
+def _shown(default: Any) -> str:
+    if default is None or isinstance(default, Section) or default in ([], {}):
+        return ""
+    plain = str(default) if isinstance(default, Path) else default
+    return f"`{yaml.safe_dump([plain], default_flow_style=True).strip()[1:-1]}`"
+
+
+def _choices(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for inner in get_args(annotation) for choice in _choices(inner)]
+
+
+if __name__ == "__main__":
+    print(page(), end="")
