@@ -81,8 +81,10 @@ def apart(function, *arguments):
         return pool.submit(measured, function, *arguments).result()
 
 
-def show(label, seconds, megabytes):
-    print(f"  {label:<22}{seconds:7.2f} CPU s {megabytes:7,.0f} MB", flush=True)
+def show(title, rows):
+    """A Markdown table of each label's CPU seconds and peak megabytes."""
+    table = pd.DataFrame(rows, ["CPU s", "Peak MB"]).T.rename_axis(title)
+    print(table.to_markdown(floatfmt=["", ".2f", ",.0f"]), end="\n\n", flush=True)
 
 
 def main():
@@ -95,16 +97,15 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         path = Path(name) / "large.csv"
         apart(write_large, path, options.sites, options.samples, options.digits)
-        print(f"CSV of {options.sites:,} x {options.samples:,}, {path.stat().st_size / 1e6:,.0f} MB")
-        show("ewasmi", *(ours := apart(import_matrix, path)))
-        show("pandas.read_csv", *(theirs := apart(read_with_pandas, path)))
-        print(f"  CPU time, ewasmi / pandas: {ours[0] / theirs[0]:.2f}")
+        ours, theirs = apart(import_matrix, path), apart(read_with_pandas, path)
+        title = f"CSV of {options.sites:,} x {options.samples:,}, {path.stat().st_size / 1e6:,.0f} MB"
+        show(title, {"ewasmi": ours, "`pandas.read_csv`": theirs})
+        print(f"CPU time, ewasmi over pandas: {ours[0] / theirs[0]:.2f}\n")
         path.unlink()
         if options.small_sites:
             apart(write_small, Path(name), options.small_sites, options.samples, options.digits)
-            print(f"Each format at {options.small_sites:,} x {options.samples:,}")
-            for path in sorted(Path(name).iterdir()):
-                show(path.name, *apart(import_matrix, path))
+            rows = {path.name: apart(import_matrix, path) for path in sorted(Path(name).iterdir())}
+            show(f"{options.small_sites:,} x {options.samples:,}", rows)
 
 
 if __name__ == "__main__":

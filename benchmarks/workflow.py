@@ -36,7 +36,17 @@ STAGES = ("prepare", "plan", "bins", "gather")
 FEATURES = [
     *(
         {"method": name}
-        for name in ["score_bins", "random_bins", "separate", "naive", "wu", "wu_bins", "pca", "ipw", "complete_case"]
+        for name in [
+            "score_bins",
+            "random_bins",
+            "separate",
+            "naive",
+            "wu",
+            "wu_bins",
+            "pca",
+            "ipw",
+            "complete_case",
+        ]
     ),
     {"imputer": "polyreg", "method": "random_bins"},
     {"regression": "sandwich"},

@@ -25,6 +25,12 @@ def test_ids_that_r_has_respelled():
     assert matched.left_out == {"no methylation data": (IDS[3],)}
 
 
+def test_case_counts_only_where_it_tells_ids_apart():
+    table = pd.DataFrame({"id": ["a1", "A1", "B2"], "age": ["30", "41", "52"]})
+    matched = match_samples({"pheno": table}, ["b2", "A1", "a1"], "auto")
+    assert matched.table["age"].to_dict() == {"A1": "41", "a1": "30", "b2": "52"}
+
+
 def test_tables_join_and_a_sample_absent_from_one_has_missing_values():
     cells = pd.DataFrame({"sample": ["A-1", "007"], "NK": ["0.1", "0.2"]})
     matched = match_samples({"pheno": PHENO, "cells": cells}, IDS[:3], "auto")
@@ -54,7 +60,7 @@ def test_excluded_samples_need_no_row():
 @pytest.mark.parametrize(
     ("table", "matrix_ids", "keys", "message"),
     [
-        (PHENO, ["007", "a-1"], {}, "If 'a-1' is the table's 'A-1'"),
+        (PHENO, ["007", "A_1"], {}, "If 'A_1' is the table's 'A-1'"),
         (PHENO, ["GSM1", "GSM2"], {}, "No id in pheno matches"),
         (pd.concat([PHENO, PHENO[:1]]), IDS, {}, "duplicate ids in the column 'id': '007'"),
         (PHENO.assign(twin=IDS[::-1]), IDS, {}, "both match"),

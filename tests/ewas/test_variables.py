@@ -60,6 +60,7 @@ def test_types_and_levels(cells, keys, kind, levels, values):
         ("200144450018 200144450019 200144450021 200144450018", {}, "amounts or categories"),
         (f"{AGES} 50y", {}, "sample 'S6'.*'50y' is not a number"),
         ("never " * 8 + "nevr former", {}, "another spelling of 'never'"),
+        ("never " * 8 + "**never** former", {}, "another spelling of 'never'"),
         ("male female M", {}, "another spelling of 'male'"),
         ("low mid top", {"type": "ordinal"}, "order .* is not known"),
         ("a b c", {"levels": ["a", "b"]}, "not among the levels"),

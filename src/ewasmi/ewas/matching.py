@@ -1,7 +1,7 @@
 """Matching the rows of the sample tables to the columns of the matrix, by id and never by order."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,13 @@ from ewasmi.io.ids import check_ids, is_id_name, plain_name, r_name
 
 _CHIPS = {"sentrixid", "sentrixbarcode", "slide", "chip", "chipid", "beadchip", "barcode"}
 _POSITIONS = {"sentrixposition", "array", "position", "chipposition"}
+_SPELLINGS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
+    (str, str),
+    (r_name, str),
+    (str, r_name),
+    (str.casefold, str.casefold),
+]
+"""How the two sides' ids are compared, in turn: as they are, as R respells either, and in any case."""
 
 
 @dataclass(frozen=True)
@@ -171,14 +178,18 @@ def _candidates(table: pd.DataFrame, wanted: str, file: str) -> dict[str, list[s
 
 
 def _locate(ids: Sequence[str], targets: Sequence[str]) -> np.ndarray:
-    """Each id's place among the targets, as it is spelled or else as R respells either; -1 for none."""
-    place = {name: at for at, name in enumerate(targets) if name}
-    taken = set(ids)
-    free = {name: at for name, at in place.items() if name not in taken}
-    counts = Counter(map(r_name, free))
-    respelled = {r_name(name): at for name, at in free.items() if counts[r_name(name)] == 1}
-    found = [place.get(name, free.get(r_name(name), respelled.get(name, -1))) if name else -1 for name in ids]
-    return np.array(found, dtype=np.int64)
+    """Each id's place among the targets, or -1. A looser spelling counts only if it fits one free target."""
+    found = np.full(len(ids), -1, dtype=np.int64)
+    for ours, theirs in _SPELLINGS:
+        taken = set(found.tolist())
+        place: dict[str, int] = {}
+        for at, name in enumerate(targets):
+            if name and at not in taken:
+                key = theirs(name)
+                place[key] = -1 if key in place else at
+        for row in np.flatnonzero(found < 0) if place else ():
+            found[row] = place.get(ours(ids[row]), -1) if ids[row] else -1
+    return found
 
 
 def _best(links: list[_Link], file: str) -> _Link | None:
@@ -252,7 +263,7 @@ def _check_unique(
 
 
 def _near_miss(absent: Sequence[str], ids: Sequence[str]) -> str:
-    """A sentence on an id that differs only in case, punctuation or leading zeros, and may be another's."""
+    """A sentence on an id that differs only in punctuation or leading zeros, and may be another's."""
     loose = {plain_name(name).lstrip("x0"): name for name in ids if name}
     for name in absent:
         if other := loose.get(plain_name(name).lstrip("x0")):

@@ -250,11 +250,12 @@ def _inferred_order(
 
 
 def _two_spellings(counts: Counter[str]) -> tuple[str, str] | None:
-    """An initial beside its word, or a rare near-copy of a common level."""
+    """An initial beside its word, or a rare level that holds a common one or is nearly it."""
     words = sorted(key for key in counts if not re.search(r"\d", key))
     for key in words if 2 < len(words) <= 2 * MOST_CODED_LEVELS else []:
         common = [other for other in words if counts[other] > 5 * counts[key]]
         alike = [other for other in words if len(key) == 1 and len(other) > 2 and other[0] == key]
+        alike += [other for other in common if re.search(rf"\b{re.escape(other)}\b", key)]
         if alike := alike or get_close_matches(key, common, n=1, cutoff=0.8):
             return key, alike[0]
     return None
