@@ -6,6 +6,8 @@ MEMORY_MB = round(2000 + min(15 * VISITS_MB * CONFIG.imputations, 14000))
 rule all:
     input:
         f"work/done-{KEY}",
+    message:
+        "Finishing"
 
 
 rule longitudinal_method:
@@ -22,6 +24,8 @@ rule longitudinal_method:
         runtime=lambda wildcards, attempt: attempt * (60 + 2 * CONFIG.imputations),
     params:
         config=CONFIG.model_dump(mode="json"),
+    message:
+        "Running the method {wildcards.method}"
     script:
         "../scripts/longitudinal_method.py"
 
@@ -40,5 +44,7 @@ rule longitudinal_gather:
         runtime=lambda wildcards, attempt: attempt * 60,
     params:
         config=CONFIG.model_dump(mode="json"),
+    message:
+        "Pooling and reporting"
     script:
         "../scripts/longitudinal_gather.py"

@@ -14,6 +14,8 @@ def repeat_files(wildcards):
 rule all:
     input:
         f"work/done-{KEY}",
+    message:
+        "Finishing"
 
 
 checkpoint simulation_study:
@@ -30,6 +32,8 @@ checkpoint simulation_study:
         runtime=lambda wildcards, attempt: attempt * 2 * import_minutes(CONFIG),
     params:
         config=lambda wildcards: RUN.settings,
+    message:
+        "Analysing the complete data"
     script:
         "../scripts/simulation_study.py"
 
@@ -48,6 +52,8 @@ rule simulation_repeats:
         runtime=lambda wildcards, attempt: attempt * SCHEDULE.minutes(),
     params:
         config=lambda wildcards: RUN.settings,
+    message:
+        "Running repeats {wildcards.first} to {wildcards.last} of one method"
     script:
         "../scripts/simulation_repeats.py"
 
@@ -65,6 +71,8 @@ rule simulation_illustration:
     params:
         seed=CONFIG.seed,
         repeats=CONFIG.illustration_repeats,
+    message:
+        "Running the paper's illustration"
     script:
         "../scripts/simulation_illustration.py"
 
@@ -85,5 +93,7 @@ rule simulation_gather:
         runtime=lambda wildcards, attempt: attempt * 60,
     params:
         config=lambda wildcards: RUN.settings,
+    message:
+        "Summarising and reporting"
     script:
         "../scripts/simulation_gather.py"

@@ -187,7 +187,7 @@ def _locate(ids: Sequence[str], targets: Sequence[str]) -> np.ndarray:
             if name and at not in taken:
                 key = theirs(name)
                 place[key] = -1 if key in place else at
-        for row in np.flatnonzero(found < 0) if place else ():
+        for row in np.flatnonzero(found < 0).tolist() if place else ():
             found[row] = place.get(ours(ids[row]), -1) if ids[row] else -1
     return found
 
