@@ -1,9 +1,7 @@
 """snakemake --configfile CONFIG [--profile profiles/slurm]"""
 
-import os
 from pathlib import Path
 
-from ewasmi.workflow.code import PACKAGE
 from ewasmi.workflow.session import Session
 
 SESSION = Session(workflow.overwrite_configfiles, workflow.config_settings.config, workflow.is_main_process)
@@ -11,7 +9,6 @@ RUN = SESSION.run
 CONFIG = RUN.config
 KEY = RUN.whole_key
 ENVIRONMENT = str(Path(workflow.basedir, "envs/ewasmi.yaml"))
-os.environ["EWASMI_SOURCE"] = str(PACKAGE.parent)  # For envs/ewasmi.post-deploy.sh.
 
 # Jobs run in the output folder, with or without --directory, so no user's path becomes a file pattern.
 workflow.overwrite_workdir = None

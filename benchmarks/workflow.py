@@ -19,12 +19,14 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import h5py
 import pandas as pd
 import yaml
 
 import ewasmi
+from ewasmi.config.ewas import Method
 from ewasmi.demo import write_demo
 from ewasmi.io.partials import write_partial
 from ewasmi.io.plans import read_plan
@@ -34,20 +36,7 @@ from ewasmi.workflow.launcher import workflow_root
 ARRAY = 482_739
 STAGES = ("prepare", "plan", "bins", "gather")
 FEATURES = [
-    *(
-        {"method": name}
-        for name in [
-            "score_bins",
-            "random_bins",
-            "separate",
-            "naive",
-            "wu",
-            "wu_bins",
-            "pca",
-            "ipw",
-            "complete_case",
-        ]
-    ),
+    *({"method": name} for name in get_args(Method)),
     {"imputer": "polyreg", "method": "random_bins"},
     {"regression": "sandwich"},
     {"regression": "robust"},
@@ -61,8 +50,9 @@ import atexit, json, os, re, sys, time
 
 def note(start=time.time()):
     peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
+    line = [sys.argv[0].split(".")[-2], start, time.time(), time.process_time(), peak]
     with open(os.environ["TIMES"], "a") as file:
-        print(json.dumps([sys.argv[0].split(".")[-2], start, time.time(), time.process_time(), peak]), file=file)
+        print(json.dumps(line), file=file)
 
 if "/.snakemake/scripts/" in sys.argv[0]:
     atexit.register(note)
@@ -160,12 +150,12 @@ def array(root):
     stages(whole)
     row("all, with Snakemake", len(whole.jobs), whole.wall, whole.cpu, whole.jobs["peak"].max())
     one_core, call = study.forget(*PLANNED).run("--cores", "1"), study.python_cpu()
+    gain = one_core.stage("bins")[1] / whole.stage("bins")[1]
     print(
-        f"\nFrom the store to the report: {one_core.cpu:.1f} CPU s, {one_core.cpu / call:.2f} times the call's {call:.1f}."
+        f"\nFrom the store to the report: {one_core.cpu:.1f} CPU s, "
+        f"{one_core.cpu / call:.2f} times the Python call's {call:.1f}."
     )
-    print(
-        f"The bins on two cores: {one_core.stage('bins')[1] / whole.stage('bins')[1]:.2f} times as fast as on one."
-    )
+    print(f"The bins on two cores: {gain:.2f} times as fast as on one.")
 
 
 def jobs(root):
@@ -231,9 +221,7 @@ def _against_packed(root, *options, through=(), **keys):
     packed = study.table()
     timing = study.forget(*PLANNED).run(*options, through=through, **keys)
     assert study.table() == packed
-    print(
-        f"\n{timing.stage('bins')[0]:,} bin jobs gave the packed local run's table, byte for byte, in {timing.wall:.0f} s."
-    )
+    print(f"\n{timing.stage('bins')[0]:,} bin jobs gave the packed run's table in {timing.wall:.0f} s.")
 
 
 def unpacked(root):

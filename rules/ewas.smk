@@ -26,6 +26,8 @@ rule all:
     input:
         list(RUN.stamps),
         [lambda wildcards, folder=folder: missing_partials(folder) for folder in RUN.plans],
+    message:
+        "Finishing"
 
 
 checkpoint plan:
@@ -43,6 +45,8 @@ checkpoint plan:
     params:
         config=lambda wildcards: RUN.settings,
         folder=lambda wildcards: BY_PLAN[wildcards.plan],
+    message:
+        "Planning the bins {params.folder}"
     script:
         "../scripts/plan.py"
 
@@ -60,6 +64,8 @@ rule bins:
     resources:
         mem_mb=lambda wildcards, attempt: attempt * SCHEDULE.megabytes(*job_size(wildcards)),
         runtime=lambda wildcards, attempt: attempt * SCHEDULE.minutes(*job_size(wildcards)),
+    message:
+        "Analysing {wildcards.bins} {wildcards.first} to {wildcards.last}"
     script:
         "../scripts/bins.py"
 
@@ -81,5 +87,7 @@ rule gather:
     params:
         config=lambda wildcards: RUN.settings,
         folder=lambda wildcards: BY_STAMP[wildcards.stamp],
+    message:
+        "Pooling and reporting {params.folder}"
     script:
         "../scripts/gather.py"

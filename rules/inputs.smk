@@ -14,6 +14,8 @@ rule download:
         runtime=600,
     params:
         url=lambda wildcards, output: RUN.downloads[output[0]],
+    message:
+        "Downloading {params.url}"
     script:
         "../scripts/download.py"
 
@@ -32,5 +34,7 @@ rule prepare:
         runtime=lambda wildcards, attempt: attempt * import_minutes(CONFIG),
     params:
         config=lambda wildcards: RUN.settings,
+    message:
+        "Importing the matrix"
     script:
         "../scripts/prepare.py"

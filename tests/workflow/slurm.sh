@@ -11,7 +11,7 @@ action=$1 prefix=$2
 shift 2
 
 await() {
-    for _ in $(seq 300); do "$@" >/dev/null 2>&1 && return; sleep 0.1; done
+    while ((SECONDS < 60)); do "$@" >/dev/null 2>&1 && return || sleep 0.1; done
     echo "SLURM did not start: $*" >&2
     tail -n 20 "$state"/*.log >&2
     return 1
@@ -60,8 +60,8 @@ CONF
     munged --foreground --force --key-file="$state/munge.key" --socket="$state/munge.socket" \
         --pid-file="$state/munged.pid" --seed-file="$state/munge.seed" >"$state/munged.log" 2>&1 &
     await munge --socket="$state/munge.socket" --no-input
-    slurmctld -D >"$state/slurmctld.log" 2>&1 &
-    slurmd -D -N "$node" -d "$prefix/usr/sbin/slurmstepd" >"$state/slurmd.log" 2>&1 &
+    slurmctld-wlm -D >"$state/slurmctld.log" 2>&1 &
+    slurmd-wlm -D -N "$node" -d "$prefix/usr/sbin/slurmstepd-wlm" >"$state/slurmd.log" 2>&1 &
     await node_is_idle
     "$@"
     ;;

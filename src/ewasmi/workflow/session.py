@@ -1,5 +1,6 @@
 """What the Snakefile does before its first job and after its last."""
 
+import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from typing import IO, Any
 from ewasmi.config.load import load_config
 from ewasmi.errors import InputError
 from ewasmi.workflow import folder
+from ewasmi.workflow.code import PACKAGE
 from ewasmi.workflow.job import MARK, logged_reason, reason
 from ewasmi.workflow.run import EwasRun, Run
 
@@ -41,6 +43,7 @@ class Session:
         self.output: Path = run.config.output
         if not main:
             return
+        os.environ["EWASMI_SOURCE"] = str(PACKAGE.parent)  # For envs/ewasmi.post-deploy.sh.
         folder.adopt(self.output, run.stamps)
         run.checksum.save()
         if run.sources:

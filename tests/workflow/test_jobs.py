@@ -1,0 +1,79 @@
+"""The parts that the jobs rely on."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commands import shell
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ewasmi.errors import InputError
+from ewasmi.io.formats import DamagedFileError, creating
+from ewasmi.io.partials import read_partial
+from ewasmi.io.plans import read_plan
+from ewasmi.io.sites import open_store
+from ewasmi.workflow import folder
+from ewasmi.workflow.gather import collect
+from ewasmi.workflow.schedule import bins_per_job, pack
+
+
+@given(st.integers(1, 60), st.sets(st.integers(0, 59)), st.integers(1, 70))
+def test_packing_asks_once_for_each_missing_bin(bins, done, size):
+    runs = list(pack(bins, done, size))
+    assert [index for run in runs for index in run] == sorted(set(range(bins)) - done)
+    assert all(len(run) <= size for run in runs)
+
+
+def test_who_decides_the_packing():
+    one, packed = {"bins_per_job": 1}, {"seconds_per_job": 60}
+    assert [bins_per_job(7, profile, 1000, 600) for profile in ({}, one, packed)] == [7, 7, 7]
+    assert [bins_per_job("auto", profile, 1000, 600) for profile in (one, packed)] == [1, 100]
+    assert bins_per_job("auto", {}, 100, 0.1) == 1
+    assert bins_per_job("auto", {}, 101, 0.1) == 51
+
+
+def test_a_bin_job_imports_no_heavy_library():
+    loaded = shell(sys.executable, "-c", "import sys, ewasmi.workflow.bins; print(*sys.modules)").split()
+    assert {"numpy", "h5py"} <= set(loaded)
+    assert not {"pandas", "scipy", "pydantic", "pyarrow", "matplotlib"} & set(loaded)
+
+
+def test_the_store_gives_rows_in_the_order_asked(clean):
+    with open_store(next(clean.output.glob("work/store-*"))) as store:
+        whole = store.read(np.arange(120))
+        for rows in ([], [5], [7, 5, 6], [119, 0, 60], [3, 3, 90], [10, 12, 13]):
+            np.testing.assert_array_equal(store.read(np.array(rows, int)), whole[rows])
+
+
+def test_a_partial_file_that_is_altered_renamed_or_of_another_version_is_refused(finished):
+    altered, renamed, newer = sorted(finished.output.glob("bins/*"))
+    content = bytearray(altered.read_bytes())
+    content[content.index(read_partial(altered).tobytes()[:64]) + 3] ^= 1
+    altered.write_bytes(content)
+    renamed = renamed.rename(renamed.with_name(renamed.name.replace("00002", "00003")))
+    with creating(newer, "partial result", 2):
+        pass
+    for path in altered, renamed, newer:
+        with pytest.raises(DamagedFileError):
+            read_partial(path)
+
+
+def test_the_gather_refuses_absent_bins(finished):
+    outline, plan = read_plan(next(finished.output.glob("work/plan-*")), "plan")
+    sorted(finished.output.glob("bins/*"))[1].unlink()
+    with pytest.raises(InputError, match=r"2 of 6 bins have no result .* bin 2"):
+        collect(finished.output / "bins", outline.fingerprint, plan)
+
+
+def test_a_job_that_outlives_its_run_cannot_publish(tmp_path):
+    (tmp_path / "work").mkdir()
+    for stamps in ({"work/done-old": ["table"]}, {"work/done-new": ["table"]}):
+        folder.adopt(tmp_path, stamps)
+        folder.begin(tmp_path, stamps).close()
+    with folder.publishing(tmp_path / "work/done-new"):
+        (tmp_path / "table").write_text("new")
+    with pytest.raises(InputError, match="has changed"), folder.publishing(tmp_path / "work/done-old"):
+        Path(tmp_path / "table").write_text("old")
+    assert (tmp_path / "table").read_text() == "new"
