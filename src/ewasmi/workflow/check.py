@@ -78,7 +78,7 @@ def _work(cohort: Cohort, analysis: Analysis, sites: int, asked: int | str) -> I
         costs.append(seconds + jobs * start)
         yield f"  {name:<23} {jobs:>7,} jobs  {_duration(costs[-1])}"
     if costs[1] > 1.5 * costs[2]:
-        yield f"On SLURM, packing is better: the same results for 1/{costs[1] / costs[2]:.0f} of the CPU time."
+        yield f"On SLURM, packing is better: the same results for 1/{costs[1] / costs[2]:.0f} of the CPU."
 
 
 def _duration(seconds: float) -> str:
