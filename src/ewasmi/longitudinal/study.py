@@ -67,7 +67,8 @@ def prepare(records: pd.DataFrame, config: LongitudinalConfig, source: str) -> S
     records = _eligible(records, config.min_visits, source, notes)
     visits = _follow_up(records, _calendar(records, config, source))
     visits["person"] = pd.factorize(visits["key"])[0]
-    filled = {name: visits[name].isna().sum() for name in ("age", "bmi")}
+    sized = visits["bmi"].notna() | (visits["height"].notna() & visits["weight"].notna())
+    filled = {"age": visits["age"].isna().sum(), "BMI": (~sized).sum()}
     visits["age"] = _fill_ages(visits)
     visits["bmi"] = _fill_bmi(visits, notes)
     if visits["bmi"].isna().any():
@@ -82,7 +83,7 @@ def _eligible(records: pd.DataFrame, min_visits: int, source: str, notes: list[s
     counts = records.groupby("key")[[*MEASURES, "sex"]].transform("count")
     has_size = (counts["bmi"] > 0) | ((counts["weight"] > 0) & (records["height"].count() > 0))
     reasons = {
-        f"fewer than {min_visits} recorded pressures (`min_visits`)": counts["sbp"] < min_visits,
+        f"fewer than {min_visits} recorded pressures (min_visits)": counts["sbp"] < min_visits,
         "no age at any visit": counts["age"] == 0,
         "no sex": counts["sex"] == 0,
         "no BMI, and none that height and weight can give": ~has_size,

@@ -76,11 +76,12 @@ def _figures(outcome: "Outcome", terms: tuple[str, ...]) -> dict[str, list[Any]]
         if "position" in results and results["position"].notna().any():
             caption = "Manhattan plot of the joint test. The dashed line is the Bonferroni threshold."
             figures["results"].append(figure(plots.manhattan(results, record["threshold"]), caption))
+        width = 4.6 if len(terms) % 2 else 3.1  # So that the figures fill their rows.
         caption = "QQ plot of the joint test. True effects raise lambda, as confounding does."
-        figures["results"].append(figure(plots.qq(analyses), caption))
+        figures["results"].append(figure(plots.qq(analyses, width), caption))
         for term in terms:
             caption = f"Volcano plot of {term}. Sites significant in the joint test are orange."
-            figures["results"].append(figure(plots.volcano(results, term), caption))
+            figures["results"].append(figure(plots.volcano(results, term, width), caption))
             if complete_case is not None:
                 caption = (
                     f"{term}: each site with all samples against complete cases alone. The line is equality."

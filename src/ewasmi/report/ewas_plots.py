@@ -44,9 +44,9 @@ def _short(label: str, most: int = 32) -> str:
     return label if len(label) <= most else label[: most - 1] + "\N{HORIZONTAL ELLIPSIS}"
 
 
-def qq(analyses: dict[str, np.ndarray]) -> Figure:
+def qq(analyses: dict[str, np.ndarray], width: float) -> Figure:
     """Observed against expected -log10 p, for one or two analyses under their labels."""
-    drawing = new_figure()
+    drawing = new_figure(width, 3.2)
     axes = drawing.subplots()
     for (label, log_p), colour in reversed(list(zip(analyses.items(), (BLUE, GREY), strict=False))):
         observed = -np.sort(-log_p[~np.isnan(log_p)])
@@ -54,7 +54,7 @@ def qq(analyses: dict[str, np.ndarray]) -> Figure:
         _points(axes, expected, observed, colour, label)
     axes.axline((0, 0), slope=1, color="black", linewidth=0.7)
     axes.set(xlabel=f"Expected {_LOG_P}", ylabel=f"Observed {_LOG_P}")
-    axes.legend(loc="upper left", markerscale=2, reverse=True)
+    axes.legend(loc="upper left", markerscale=2, reverse=True, handletextpad=0, borderaxespad=0)
     return drawing
 
 
@@ -87,10 +87,11 @@ def manhattan(results: pd.DataFrame, threshold: float) -> Figure:
     return drawing
 
 
-def volcano(results: pd.DataFrame, term: str) -> Figure:
+def volcano(results: pd.DataFrame, term: str, width: float) -> Figure:
     """A term's -log10 p against its estimate."""
-    drawing = new_figure()
+    drawing = new_figure(width, 3.2)
     axes = drawing.subplots()
+    axes.locator_params("x", nbins=5)
     log_p = -np.log10(np.maximum(results[f"{term}_p"].to_numpy(), np.finfo(float).tiny))
     _hits_apart(axes, results[f"{term}_estimate"].to_numpy(), log_p, results["significant"].to_numpy())
     axes.set(xlabel=f"Estimate, {_short(term)}", ylabel=_LOG_P)

@@ -106,9 +106,7 @@ def plus_minus(value: float, error: float) -> str:
     if np.isnan(value) or not error > 1e-9 * abs(value):
         return number(round(value) if value % 1 == 0 else value)
     decimals = max(-int(np.floor(np.log10(max(error / 2, abs(value) / 1000)))), 0)
-    return f"{value:,.{decimals}f} \N{PLUS-MINUS SIGN} {error:,.{decimals}f}".replace(
-        " ", "\N{NO-BREAK SPACE}"
-    )
+    return f"{value:,.{decimals}f} \N{PLUS-MINUS SIGN} {error:,.{decimals}f}"
 
 
 def with_errors(table: pd.DataFrame, keys: dict[str, str], figures: dict[str, str]) -> pd.DataFrame:
