@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ewasmi.ewas.own_gain import OwnGain
 from ewasmi.ewas.regression import WORKING_VALUES, Regression
 from ewasmi.ewas.sites import BLOCK_VALUES, Block, Preparation, Reader
 from ewasmi.imputation.chains import impute
 from ewasmi.imputation.model import ImputationModel
+from ewasmi.imputation.predictors import as_predictors
 from ewasmi.stats.linalg import quadratic_form
 from ewasmi.stats.pooling import total_variance
 
@@ -41,6 +43,8 @@ class Plan:
     refine_above: float | None
     """The Wald statistic beyond which a site is imputed again, alone."""
     seed: int
+    own_gain: OwnGain | None = None
+    """For the sites that are imputed alone."""
 
     @property
     def bins(self) -> int:
@@ -86,7 +90,8 @@ def impute_bin(plan: Plan, index: int, block: Block, rng: np.random.Generator) -
     """Each target's (1, missing, imputations) values."""
     if plan.imputation is None or plan.shared:
         return list(plan.shared)
-    sites = block.values if block.unit.all() else block.values[block.unit > 0]
+    varying = block if block.unit.all() else block[block.unit > 0]
+    sites = as_predictors(plan.imputation, varying.values, varying.present)
     if len(plan.carried):
         own = plan.rows[plan.bounds[index] : plan.bounds[index + 1]]
         sites = np.concatenate([plan.carried[~np.isin(plan.carried_rows, own)], sites])
@@ -97,7 +102,10 @@ def _each_alone(plan: Plan, block: Block, rng: np.random.Generator) -> np.ndarra
     assert plan.imputation
     per_site = max(plan.regression.partial.size * plan.imputations * 4, plan.imputation.start.size)
     step = max(WORKING_VALUES // per_site, 1)
-    parts = (block[start : start + step] for start in range(0, len(block.unit), step))
-    return np.concatenate(
-        [plan.regression.fit(part, impute(plan.imputation, part.values[:, None], rng)) for part in parts]
-    )
+    found = []
+    for start in range(0, len(block.unit), step):
+        part = block[start : start + step]
+        sites = as_predictors(plan.imputation, part.values, part.present)
+        moments = plan.regression.fit(part, impute(plan.imputation, sites[:, None], rng))
+        found.append(plan.own_gain.taken_back(moments, sites, plan.imputations) if plan.own_gain else moments)
+    return np.concatenate(found)

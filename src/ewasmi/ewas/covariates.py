@@ -78,7 +78,8 @@ def build_covariates(cohort: Cohort, model: str) -> Covariates:
         raise InputError(f"The exposure {cohort.exposure!r} does not vary in the samples analysed.")
     fallbacks.update(f"{name} is constant in these samples, and was left out" for name in sorted(constant))
     terms = [tuple(f for f in term if f.variable not in constant) for term in parse(model).terms]
-    terms = [term for term in dict.fromkeys(terms) if term]
+    # Sorted, so that the order in which they are written does not change the draws.
+    terms = sorted({tuple(sorted(term, key=str)) for term in terms if term}, key=lambda t: (len(t), str(t)))
 
     fixed, varying = {"the intercept": np.ones((1, len(cohort.ids)))}, []
     for term in terms:
@@ -90,7 +91,7 @@ def build_covariates(cohort: Cohort, model: str) -> Covariates:
         else:
             fixed[variable.name] = scaled(variable)
     varying.sort(key=lambda variable: variable.name == cohort.exposure)
-    auxiliary = tuple(variable for variable in cohort.auxiliary if variable.name not in constant)
+    auxiliary = tuple(sorted((v for v in cohort.auxiliary if v.name not in constant), key=lambda v: v.name))
     covariates = Covariates(np.concatenate(list(fixed.values())), tuple(varying), auxiliary, fallbacks)
     if covariates.width > min(MOST_COLUMNS, len(cohort.ids) - 2):
         raise InputError(

@@ -16,6 +16,7 @@ from ewasmi.ewas.bins import Plan, analyse_bins, generator
 from ewasmi.ewas.cohort import Cohort, Variable
 from ewasmi.ewas.components import principal_components
 from ewasmi.ewas.covariates import Covariates, build_covariates, columns, scaled
+from ewasmi.ewas.own_gain import own_gain
 from ewasmi.ewas.regression import Gap, Regression
 from ewasmi.ewas.results import Results, pool
 from ewasmi.ewas.score import cross_fitted_scores
@@ -24,6 +25,7 @@ from ewasmi.ewas.sites import Preparation, Reader, Sites
 from ewasmi.ewas.sizing import SHARED_BLOCK, Sizing, bin_bounds, check_complete_cases, shifts, size_up
 from ewasmi.imputation.base import PRIOR_SD, fit_base, new_target
 from ewasmi.imputation.chains import impute
+from ewasmi.imputation.predictors import as_predictors
 from ewasmi.stats.linalg import orthonormal
 from ewasmi.stats.moments import CONSTANT
 from ewasmi.stats.multinomial import fit_multinomial, probabilities
@@ -54,7 +56,7 @@ class Planned:
         needed = None
         if plan.imputation and not plan.shared:
             gappy, constant = moments["n"] < len(self.cohort.ids), moments["note"] == CONSTANT
-            fallbacks["sites whose missing values were their mean in the imputation model"] += int(
+            fallbacks["sites whose missing values were filled in for the imputation model"] += int(
                 gappy.sum()
             )
             fallbacks["constant sites left out of the imputation model"] += int(constant.sum())
@@ -213,14 +215,18 @@ def _with_imputation(plan: Plan, study: _Study, predictors: _Predictors) -> Plan
 
     carried_rows = predictors.carried_rows
     study.findings["selected_rows"] = carried_rows.tolist()
-    carried = study.sites.take(carried_rows).values
+    block = study.sites.take(carried_rows)
+    carried = as_predictors(model, block.values, block.present)
     plan = replace(plan, regression=_regression(study.covariates, variables, settings), imputation=model)
     if not predictors.own_sites:
         sites = np.concatenate([carried, *predictors.extra_sites])[None]
         return replace(plan, shared=tuple(impute(model, sites, generator(settings.seed, bins.SHARED))))
     terms, df = plan.regression.terms, fixed.shape[1] - study.covariates.width
+    exposure = study.covariates.varying[-1]
+    gains = exposure.missing.any() and settings.imputer == "bayesian"
     return replace(
         plan,
+        own_gain=own_gain(columns(exposure), study.covariates.fixed, fixed) if gains else None,
         rows=np.concatenate([plan.rows[~np.isin(plan.rows, carried_rows)], np.sort(carried_rows)]),
         bounds=bin_bounds(len(plan.rows), study.sizing.bin_size - len(carried), len(carried)),
         carried_rows=carried_rows,

@@ -13,7 +13,8 @@ import numpy as np
 
 from ewasmi.ewas.cohort import Variable
 from ewasmi.ewas.covariates import scaled
-from ewasmi.ewas.sites import Sites
+from ewasmi.ewas.sites import Block, Sites
+from ewasmi.imputation.predictors import filled
 from ewasmi.stats.linalg import cholesky_and_inverse, orthonormal, whitener
 
 FOLDS = 10
@@ -94,8 +95,8 @@ def _contrasts(variable: Variable, fixed: np.ndarray, rng: np.random.Generator) 
     ]
 
 
-def _clipped(values: np.ndarray) -> np.ndarray:
-    single = values.astype(np.float32)
+def _clipped(block: Block, basis: np.ndarray) -> np.ndarray:
+    single = filled(block.values, block.present, basis).astype(np.float32)
     return np.clip(single, -CLIP, CLIP, out=single)
 
 
@@ -104,7 +105,7 @@ def _screen(sites: Sites, basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
     most, both = _most(sites), np.concatenate([basis, weights]).astype(np.float32)
     strengths, rows = [np.empty((len(weights), 0), np.float32)], [np.empty((len(weights), 0), int)]
     for block_rows, block in sites.blocks():
-        values = _clipped(block.values)
+        values = _clipped(block, basis)
         products = both @ values.T
         left = np.vecdot(values, values) - (products[: len(basis)] ** 2).sum(axis=0)
         # The floor keeps out the sites that the covariates determine, whose residuals are rounding error.
@@ -124,7 +125,7 @@ def _predict(
     """The standardised out-of-fold score, its partial correlation with the truth, and its median size."""
     rows, ranking = np.unique(ranking, return_inverse=True)
     candidates = np.concatenate(
-        [_clipped(sites.take(rows[start : start + 500]).values) for start in range(0, len(rows), 500)]
+        [_clipped(sites.take(rows[start : start + 500]), basis) for start in range(0, len(rows), 500)]
     )
     sizes = np.unique(np.minimum(SIZES, ranking.shape[1]))
     errors = np.zeros((FOLDS, len(PENALTIES), len(sizes)))

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from ewasmi.stats.linalg import orthonormal
+
 
 @dataclass(frozen=True)
 class Target:
@@ -74,6 +76,11 @@ class ImputationModel:
     @property
     def chains(self) -> int:
         return self.targets[0].starts.shape[1]
+
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """Orthonormal rows that span `fixed`."""
+        return orthonormal(self.fixed)
 
     @cached_property
     def spans(self) -> list[slice]:

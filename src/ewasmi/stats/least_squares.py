@@ -83,7 +83,7 @@ def least_squares(design: Design, values: np.ndarray, present: np.ndarray | None
         within=(variance @ unscaled).reshape(-1, k, k) / variance.shape[-1],
         wald=(np.einsum("gism,gism->gsm", scores, scores) / variance).reshape(groups * sites, -1),
         df=df.repeat(sites),
-        note=notes(df, kept[..., -k:].all(axis=(1, 2), keepdims=True)[..., 0], exact).ravel(),
+        note=notes(df, np.c_[kept[..., -k:].all(axis=(1, 2))], exact).ravel(),
     )
 
 

@@ -56,14 +56,14 @@ def wald(moments: Moments, imputations: int) -> Test:
     statistic = quadratic_form(moments.estimate, total) / k
     if m == 1:
         return statistic, moments.df
-    share = _mean_ratio(moments.between, total, m)
+    share = mean_ratio(moments.between, total, m)
     return statistic, 1 / (share**2 / (k * (m - 1)) + 1 / (moments.df * (1 - share)))
 
 
 def d1(moments: Moments, imputations: int) -> Test:
     """The D1 of Li, Raghunathan and Rubin (1991), with the degrees of freedom of Reiter (2007)."""
     k, m = moments.estimate.shape[1], imputations
-    r = _mean_ratio(moments.between, moments.within, m)
+    r = mean_ratio(moments.between, moments.within, m)
     statistic = quadratic_form(moments.estimate, moments.within) / (k * (1 + r))
     t, v = k * (m - 1), _adjusted(moments.df)
     # Reiter's expansion needs t > 4 and c2 > 0. Elsewhere, combine the two sources as Barnard and Rubin do.
@@ -104,7 +104,7 @@ def _adjusted(complete_df: np.ndarray) -> np.ndarray:
     return complete_df * (1 - 2 / (complete_df + 3))
 
 
-def _mean_ratio(between: np.ndarray, other: np.ndarray, imputations: int) -> np.ndarray:
+def mean_ratio(between: np.ndarray, other: np.ndarray, imputations: int) -> np.ndarray:
     """(1 + 1/m) trace(B M^-1) / k"""
     root, _ = whitener(other)
     return (1 + 1 / imputations) * np.einsum("sij,sjk,sik->s", root, between, root) / between.shape[-1]
