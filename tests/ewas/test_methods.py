@@ -1,0 +1,220 @@
+"""The methods: their bins, their invariances, and that they recover known effects."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from ewas.studies import HABITS, TERMS, analyse, design, of_terms, plan_of, study
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
+
+from ewasmi.ewas.bins import analyse_bin, analyse_bins, generator, impute_bin, read_bins
+from ewasmi.ewas.planning import METHODS
+from ewasmi.ewas.sizing import bin_bounds
+from ewasmi.stats.tails import inflation
+
+ALL_METHODS = [*METHODS, "complete_case", "ipw"]
+
+
+@pytest.mark.parametrize(
+    ("size", "wu", "bins"), [(150, 0, 3219), (45, 0, 10_728), (150, 6, 3353 + 1), (45, 6, 12_378 + 1)]
+)
+def test_bin_counts_equal_the_papers(size, wu, bins):
+    assert len(bin_bounds(482_739, size - wu, wu)) - 1 == bins
+
+
+@pytest.mark.parametrize(
+    ("samples", "share", "size"),
+    [(464, 0.3, 45), (974, 0.35, 95), (2000, 0.1, 150), (464, 0.8, 20), (30, 0.2, 3)],
+)
+def test_the_automatic_bin_size(samples, share, size):
+    plan, _ = plan_of(*study(samples, 200, smoking=share), method="random_bins", imputations=2)
+    assert plan.bounds[1] == size
+
+
+@pytest.mark.parametrize("method", ALL_METHODS)
+@given(sites=st.integers(1, 70), size=st.integers(1, 20), strong=st.integers(0, 4))
+def test_every_site_is_tested_exactly_once(method, sites, size, strong):
+    betas, people = study(80, sites, [2.0] * strong, smoking=0.2)
+    plan, read = plan_of(betas, people, method=method, bin_size=size, imputations=2)
+    assert sorted(plan.rows) == list(range(sites))
+    sizes = [len(block.unit) for _, block in read_bins(plan, read, range(plan.bins))]
+    assert sizes == np.diff(plan.bounds).tolist() and min(sizes) > 0 and sum(sizes) == sites
+
+
+@pytest.mark.parametrize("method", ALL_METHODS)
+def test_the_order_of_rows_columns_sites_and_terms_changes_nothing(method):
+    betas, people = study(smoking=0.3, bmi=0.2, drinks=0.2, cotinine=0.1)
+    settings = {"method": method, "imputations": 4}
+    results = analyse(
+        betas, people, **settings, model="age + sex + bmi + drinks + smoking", auxiliary=["cotinine"]
+    )
+    shuffled = analyse(
+        betas.sample(frac=1, random_state=1).sample(frac=1, axis=1, random_state=2),
+        people.sample(frac=1, random_state=3).iloc[:, ::-1],
+        **settings,
+        model="smoking + drinks + sex + bmi + age",
+        auxiliary=["cotinine"],
+    )
+    pd.testing.assert_frame_equal(results, shuffled.loc[results.index], check_exact=True)
+
+
+def test_a_bin_depends_on_the_seed_and_itself_alone():
+    betas, people = study(sites=50, smoking=0.3)
+    plan, read = plan_of(betas, people)
+    whole = analyse_bins(plan, read)
+    [(index, block)] = read_bins(plan, read, range(2, 3))
+    assert_array_equal(analyse_bin(plan, index, block), whole[30:45])
+    assert (analyse_bins(replace(plan, seed=2), read)["estimate"] != whole["estimate"]).all()
+
+
+def test_a_bin_imports_numpy_alone():
+    code = "import sys, ewasmi.ewas.bins; print(*{name.split('.')[0] for name in sys.modules})"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert {"numpy", "scipy", "pandas", "pydantic"} & set(loaded.split()) == {"numpy"}
+
+
+@pytest.mark.parametrize("imputer", ["bayesian", "polyreg"])
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_comes_near_the_complete_data(method, imputer):
+    complete = analyse(*study(400, 12))
+    results = analyse(*study(400, 12, smoking=0.25), method=method, imputer=imputer, imputations=30)
+    assert (results["n"] == 400).all() and results["significant"][:3].all()
+    distance = of_terms(results, "estimate") - of_terms(complete, "estimate")
+    assert (np.abs(distance) < 2 * of_terms(complete, "se")).all()
+    assert (of_terms(results, "fmi") > 0.02).all()
+
+
+@pytest.mark.parametrize("imputer", ["bayesian", "polyreg"])
+@pytest.mark.parametrize(
+    ("exposure", "missing", "declared"),
+    [
+        ("bmi", {"bmi": 0.4}, {}),
+        ("drinks", {"drinks": 0.4}, {}),
+        ("smoking", {"smoking": 0.4}, {"type": "ordinal"}),
+        ("smoking", {"bmi": 0.4}, {}),
+        ("bmi", {"smoking": 0.4}, {}),
+        ("smoking", {"smoking": 0.3, "bmi": 0.3, "drinks": 0.3}, {}),
+    ],
+)
+def test_each_kind_of_variable_is_imputed_without_bias(exposure, missing, declared, imputer):
+    settings = {
+        "model": "age + bmi + drinks + smoking",
+        "exposure": exposure,
+        "variables": {"smoking": {"levels": HABITS, **declared}},
+    }
+    complete = analyse(*study(4000, 3), **settings)
+    results = analyse(*study(4000, 3, **missing), **settings, imputer=imputer, imputations=10)
+    distance = (results.filter(like="_estimate") - complete.filter(like="_estimate")).to_numpy()
+    assert (np.abs(distance) < 2.5 * complete.filter(like="_se").to_numpy()).all()
+
+
+def test_missingness_that_depends_on_the_site_biases_complete_cases_only():
+    betas, people = study(6000, 5, [0.8])
+    truth = of_terms(analyse(betas, people), "estimate")[0]
+    chances = special.expit(1.5 * (betas.iloc[0] - betas.iloc[0].mean()) - 0.7)
+    people["smoking"] = people["smoking"].mask(np.random.default_rng(1).random(6000) < chances)
+    assert_allclose(of_terms(analyse(betas, people), "estimate")[0], truth, rtol=0.05)
+    assert (of_terms(analyse(betas, people, method="complete_case"), "estimate")[0] < 0.85 * truth).all()
+
+
+def test_gaps_in_a_site_that_a_covariate_dominates_do_not_attenuate_it():
+    betas, people = study(4000, 1, [1.0], smoking=0.5)
+    betas += 30 * (people["sex"] == "male")
+    whole = of_terms(analyse(betas, people), "estimate")
+    betas.iloc[0, ::10] = np.nan
+    assert_allclose(of_terms(analyse(betas, people), "estimate"), whole, rtol=0.04)
+
+
+def test_an_auxiliary_variable_recovers_information():
+    betas, people = study(400, effects=[], smoking=0.4)
+    plain, helped = (analyse(betas, people, auxiliary=names) for names in ([], ["cotinine"]))
+    assert of_terms(plain, "fmi").mean() > 0.3 and of_terms(helped, "fmi").mean() < 0.08
+
+
+def test_the_score_recovers_information_and_keeps_nulls_uniform():
+    betas, people = study(300, 3000, [0.7] * 30, smoking=0.35)
+    scored, plain = (analyse(betas, people, method=method) for method in ("score_bins", "random_bins"))
+    assert scored.attrs["scores"]["smoking"]["out_of_fold_r2"] > 0.5
+    assert of_terms(scored, "se")[30:].mean() < 0.95 * of_terms(plain, "se")[30:].mean()
+    assert 0.85 < inflation(scored["p"][30:].to_numpy()) < 1.1
+    assert 0.03 < (scored["p"][30:] < 0.05).mean() < 0.06
+    assert scored["refined"][:30].all() and scored["refined"][30:].mean() < 0.005
+
+
+def test_a_score_of_noise_is_left_out():
+    findings = analyse(*study(200, 2000, [], smoking=0.3), imputations=2).attrs
+    assert findings["scores"]["smoking"]["used"] is False
+    assert findings["fallbacks"] == {"the score of smoking has no out-of-fold signal, and was left out": 1}
+
+
+def test_no_score_has_seen_its_own_samples_value():
+    betas, people = study(200, 300, [0.5] * 20, bmi=0.3)
+    settings = {"model": "age + bmi", "exposure": "bmi", "imputations": 2}
+    known = np.flatnonzero(people["bmi"].notna())[0]
+    before = plan_of(betas, people, **settings)[0].imputation.fixed[-1]
+    people.iloc[known, people.columns.get_loc("bmi")] += 8
+    after = plan_of(betas, people, **settings)[0].imputation.fixed[-1]
+    # The sample's fold changes only by the final standardisation, so it lies on one line through that sample.
+    slopes = np.sort(np.delete(after - after[known], known) / np.delete(before - before[known], known))
+    assert (slopes[18:] - slopes[:-18] < 1e-6).any() and not np.allclose(before, after)
+
+
+def chance_effects(people, sizes, rng):
+    """Null sites whose complete cases show effects of these sizes, in standard errors."""
+    plane = np.linalg.qr(np.nan_to_num(design(people)) * people[["smoking"]].notna().to_numpy())[0][:, -2:]
+    values = rng.standard_normal((len(sizes), len(people)))
+    along = values @ plane
+    values += along * (sizes[:, None] / np.linalg.norm(along, axis=1, keepdims=True) - 1) @ plane.T
+    return pd.DataFrame(values, [f"cg{at}" for at in range(len(sizes))], people.index)
+
+
+def test_imputing_a_site_alone_does_not_strengthen_a_chance_effect():
+    _, people = study(200, smoking=0.5)
+    betas = chance_effects(people, np.full(300, 5.5), np.random.default_rng(1))
+    alone, cases = (
+        analyse(betas, people, method=name)["neg_log10_p"] for name in ("separate", "complete_case")
+    )
+    assert -0.4 < (alone - cases).mean() < 0.1
+
+
+def test_an_outlier_does_not_confirm_a_chance_effect():
+    _, people = study(300, smoking=0.2)
+    people.loc[people.index[people["smoking"] == "current"][12:], "smoking"] = "never"
+    betas = chance_effects(people, np.full(200, 3.5), np.random.default_rng(1))
+    betas.loc[:, people.index[people["smoking"].isna()][:2]] = 9.0
+    assert analyse(betas, people, method="separate")["p"].min() > 1e-6
+
+
+@pytest.mark.parametrize("imputer", ["bayesian", "polyreg"])
+def test_delta_shifts_the_imputed_mean_and_odds(imputer):
+    def draws(name, delta):
+        betas, people = study(1000, 2, [], **{name: 0.4})
+        settings = {"model": "bmi + smoking" if name == "bmi" else "age + smoking", "imputations": 200}
+        plan, read = plan_of(betas, people, **settings, imputer=imputer, delta={name: delta})
+        return impute_bin(plan, *next(read_bins(plan, read, range(1))), generator(1))[0]
+
+    assert_allclose(draws("bmi", 2.5) - draws("bmi", 0), 2.5)
+    before, after = (np.bincount(draws("smoking", delta).ravel()) for delta in (0, {"current": 0.7}))
+    assert_allclose(np.diff(np.log(after / before)), [0, 0.7], atol=0.03)
+    assert_array_equal(draws("smoking", {"never": -1}), draws("smoking", 1))
+
+
+def test_the_joint_test_follows_the_imputations():
+    betas, people = study(sites=3, smoking=0.3)
+    assert [analyse(betas, people, imputations=m).attrs["joint_test"] for m in (49, 50)] == ["D1", "wald"]
+
+
+def test_the_papers_cohort_puts_ahrr_among_the_top_hits(shared_data):
+    betas, people = (
+        pd.read_csv(shared_data / "gse50660" / name, index_col=0) for name in ("betas.csv.gz", "samples.csv")
+    )
+    lost = (people["sex"] == "male") & (people["age"] >= 57) & (np.random.default_rng(1).random(348) < 0.75)
+    results = analyse(betas, people.assign(smoking=people["smoking"].mask(lost)))
+    assert "cg05575921" in results.nsmallest(5, "p").index
+    assert (results.loc["cg05575921", [f"{term}_estimate" for term in TERMS]] < 0).all()
