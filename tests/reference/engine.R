@@ -88,7 +88,7 @@ freeze(each(c("smoking", "drinks", "bmi"), function(target) each(c(80, 140, n), 
   scope <- reformulate(c("age", "sex", sites))
   invisible(capture.output(chosen <- step(start, scope, direction = "forward", k = log(rows), trace = 0)))
   # On multinom, step() returns its last trial even when that raised BIC. Its path lists the steps it accepted.
-  accepted <- sub("^[+] ?", "", chosen$anova$Step[-1])
+  accepted <- gsub("[+ ]", "", chosen$anova$Step[-1])
   returned <- intersect(labels(terms(chosen)), sites)
   data.frame(
     target, rows, sites = paste(accepted, collapse = " "), bic = tail(chosen$anova$AIC, 1),
