@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint envs/requirements.txt
 
-.PHONY: demo test lint install
+.PHONY: demo test lint benchmark install
 
 ## Run the workflow on a generated cohort of 2,000 sites.
 demo: demo/smoking/config.yaml
@@ -19,6 +19,10 @@ lint: .venv/installed demo/smoking/config.yaml
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint --configfile config/demo_smoking.yaml
+
+## Every speed figure of docs/benchmarks.md.
+benchmark: .venv/installed
+	set -e; for part in bins workflow reading outputs longitudinal; do $(BIN)/python benchmarks/$$part.py; done
 
 install: .venv/installed
 

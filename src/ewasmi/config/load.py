@@ -59,7 +59,8 @@ def read_keys(path: Path) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
-            f"{path}{line}: {error.problem}. Write each key once as `key: value`, indent with spaces, "
+            f"{path}{line}: {error.problem}. Write each key once as `key: value`, use plain spaces "
+            "(no tabs, and no non-breaking spaces from a pasted page), "
             "and put single quotes round a value that holds `: ` or a backslash."
         ) from None
     except yaml.YAMLError as error:
