@@ -38,7 +38,7 @@ STUDIES = {
     "reduced": {"reduce_to": 2000, "repeats": 100},
     "reduced-default": {"methods": [DEFAULT], "reduce_to": 2000, "repeats": 1000},
     "full": {"methods": ["complete_case", SMALL_BINS, DEFAULT], "repeats": 10},
-    "full-paper": {"repeats": 2},
+    "full-others": {"methods": [{"method": "random_bins", "bin_size": 150}, "naive", "wu"], "repeats": 3},
 }
 KEYS = {"mechanism": "Mechanism", "label": "Method"}
 PERFORMANCE = {

@@ -81,6 +81,8 @@ def with_decimal_points(table: dict[str, pd.Series]) -> dict[str, pd.Series]:
     """
     numeric = {}
     for name, text in table.items():
+        if not text.str.contains(f"[.,\N{MINUS SIGN}]|{_GAP}").any():
+            continue
         text = text.str.replace("\N{MINUS SIGN}", "-")
         spaced = matches(text, _GROUPED % (_GAP, "[.,]"))
         if spaced.any():

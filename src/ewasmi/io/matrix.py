@@ -36,7 +36,9 @@ class Matrix:
     def blocks(self, scratch: Path | None = None) -> Iterator[Block]:
         """Yield site ids and their values (sites, samples), in the file's order, with a progress bar."""
         sites = 0
-        with tqdm(total=self.estimated_sites, desc="Reading the matrix", unit=" sites", delay=1) as bar:
+        with tqdm(
+            total=self.estimated_sites, desc="Reading the matrix", unit=" sites", delay=1, mininterval=1
+        ) as bar:
             for ids, values in self.read(scratch):
                 sites += len(ids)
                 check_count(sites, "site", self.source)
@@ -83,7 +85,7 @@ def transpose(by_sample: Iterator[Block], sites: list[str], scratch: Path | None
     """Turn blocks of samples into blocks of sites, through a temporary file."""
     with tempfile.TemporaryFile(dir=scratch) as spool:
         samples = 0
-        with tqdm(desc="Transposing the matrix", unit=" samples", delay=1) as bar:
+        with tqdm(desc="Transposing the matrix", unit=" samples", delay=1, mininterval=1) as bar:
             for ids, values in by_sample:
                 spool.write(np.ascontiguousarray(values).data)
                 samples += len(ids)

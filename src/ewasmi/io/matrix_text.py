@@ -23,7 +23,7 @@ from ewasmi.io.matrix import Block, Matrix, transpose
 from ewasmi.io.tables import is_remark
 from ewasmi.io.text import Header, Line, find_delimiter, find_header, open_lines, peek, split, table_lines
 
-_BATCH_CHARACTERS = 1_000_000
+_BATCH_CHARACTERS = 2_000_000
 _ESTIMATE_BYTES = 8_000_000
 
 

@@ -29,7 +29,8 @@ from ewasmi.io.text import (
 
 MAX_CELLS = 20_000_000
 MAX_COLUMNS = 20_000
-_BATCH_CELLS = 500_000
+_BATCH_ROWS = 500
+"""More would keep the garbage collector busy."""
 
 
 def read_table(
@@ -143,8 +144,7 @@ def _check_cells(count: int, path: Path) -> None:
 def _collect(rows: Iterator[Row], wanted: dict[int, str], path: Path) -> pd.DataFrame:
     lines: list[int] = []
     chunks: dict[int, list[pa.Array]] = {at: [] for at in wanted}
-    size = _BATCH_CELLS // (max(wanted, default=0) + 20)
-    while batch := list(islice(rows, size)):
+    while batch := list(islice(rows, _BATCH_ROWS)):
         lines += [line for line, _ in batch]
         _check_cells(len(lines) * len(wanted), path)
         for at in wanted:
