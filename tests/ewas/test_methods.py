@@ -73,6 +73,26 @@ def test_a_bin_depends_on_the_seed_and_itself_alone():
     assert (analyse_bins(replace(plan, seed=2), read)["estimate"] != whole["estimate"]).all()
 
 
+@pytest.mark.parametrize("missing", [{"smoking": 0.3}, {"bmi": 0.3}, {"smoking": 0.3, "bmi": 0.2}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"imputer": "polyreg"},
+        {"regression": "robust"},
+        {"regression": "sandwich"},
+        *({"method": method} for method in ("separate", "wu_bins", "pca", "complete_case")),
+    ],
+)
+def test_bins_taken_together_equal_bins_taken_singly(settings, missing):
+    betas, people = study(sites=64, effects=[1.0] + [0, 0, 0, 0, 0, 0.8] * 10, **missing)
+    betas.iloc[::3] = betas[::3].mask(np.random.default_rng(1).random(betas[::3].shape) < 0.02)
+    betas.iloc[20] = 0.5
+    plan, read = plan_of(betas, people, model="age + bmi + smoking", **settings, bin_size=9, imputations=5)
+    singly = [analyse_bin(plan, *one) for one in read_bins(plan, read, range(plan.bins))]
+    assert_array_equal(analyse_bins(plan, read), np.concatenate(singly))
+
+
 def test_a_bin_imports_numpy_alone():
     code = "import sys, ewasmi.ewas.bins; print(*{name.split('.')[0] for name in sys.modules})"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

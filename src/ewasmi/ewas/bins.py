@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
 from ewasmi.ewas.own_gain import OwnGain
-from ewasmi.ewas.regression import WORKING_VALUES, Regression
-from ewasmi.ewas.sites import BLOCK_VALUES, Block, Preparation, Reader
+from ewasmi.ewas.regression import Regression
+from ewasmi.ewas.sites import Block, Preparation, Reader
 from ewasmi.imputation.chains import impute
 from ewasmi.imputation.model import ImputationModel
 from ewasmi.imputation.predictors import as_predictors
-from ewasmi.stats.linalg import quadratic_form
+from ewasmi.imputation.streams import Random, Streams
+from ewasmi.stats.linalg import WORKING_VALUES, quadratic_form
 from ewasmi.stats.pooling import total_variance
 
-BINS, FOLDS, BASE, SHARED = range(4)
+BINS, FOLDS, BASE, SHARED, ALONE = range(5)
 """The uses of the seed, each of which has its own random numbers."""
 
 
@@ -55,57 +57,94 @@ class Plan:
         return self.imputation.imputations if self.imputation else 1
 
 
-def read_bins(plan: Plan, read: Reader, bins: range) -> Iterator[tuple[int, Block]]:
-    """Each bin's sites, read several bins at a time."""
-    size = int(plan.bounds[1]) * len(plan.preparation.columns)
-    step = max(BLOCK_VALUES // size, 1)
+def read_batches(plan: Plan, read: Reader, bins: range) -> Iterator[tuple[range, Block]]:
+    """The sites of these bins, as many bins at a time as the processor's cache holds."""
+    size, columns = int(plan.bounds[1]), len(plan.regression.known)
+    per_bin = (
+        size * len(plan.preparation.columns) + columns * (size + len(plan.regression.rows)) * plan.imputations
+    )
+    step = max(WORKING_VALUES // per_bin, 1)
     for first in range(bins.start, bins.stop, step):
-        bounds = plan.bounds[first : min(first + step, bins.stop) + 1].tolist()
-        block = plan.preparation.apply(read(plan.rows[bounds[0] : bounds[-1]]))
-        for at in range(len(bounds) - 1):
-            yield first + at, block[bounds[at] - bounds[0] : bounds[at + 1] - bounds[0]]
+        batch = range(first, min(first + step, bins.stop))
+        yield batch, plan.preparation.apply(read(plan.rows[plan.bounds[first] : plan.bounds[batch.stop]]))
+
+
+def read_bins(plan: Plan, read: Reader, bins: range) -> Iterator[tuple[int, Block]]:
+    """Each bin's sites."""
+    for batch, block in read_batches(plan, read, bins):
+        yield from ((index, block[_span(plan, batch, index, index)]) for index in batch)
 
 
 def analyse_bins(plan: Plan, read: Reader) -> np.ndarray:
     """The moments of every site, in the order of `plan.rows`."""
-    return np.concatenate([analyse_bin(plan, *one) for one in read_bins(plan, read, range(plan.bins))])
+    return np.concatenate([analyse_batch(plan, *one) for one in read_batches(plan, read, range(plan.bins))])
 
 
 def analyse_bin(plan: Plan, index: int, block: Block) -> np.ndarray:
     """The moments of one bin's sites, which depend on the plan and the bin alone."""
-    rng = generator(plan.seed, BINS, index)
+    return analyse_batch(plan, range(index, index + 1), block)
+
+
+def analyse_batch(plan: Plan, batch: range, block: Block) -> np.ndarray:
+    """The moments of some adjacent bins. Taking them together only spares calls, and changes no result."""
+    places = np.arange(plan.bounds[batch.start], plan.bounds[batch.stop])
     if plan.alone:
-        return _each_alone(plan, block, rng)
-    moments = plan.regression.fit(block, impute_bin(plan, index, block, rng))
+        return _each_alone(plan, places, block)
+
+    def shape(index: int) -> tuple[int, int, bool]:
+        unit = block.unit[_span(plan, batch, index, index)]
+        return len(unit), np.count_nonzero(unit), index == plan.bins - 1  # The last holds any carried sites.
+
+    parts = []
+    for _, group in groupby(batch, shape):
+        alike = list(group)
+        sites = block[_span(plan, batch, alike[0], alike[-1])]
+        streams = Streams([generator(plan.seed, BINS, index) for index in alike])
+        parts.append(plan.regression.fit(sites, _impute_alike(plan, alike, sites, streams)))
+    moments = np.concatenate(parts)
     if plan.refine_above is not None:
         total = total_variance(moments["within"], moments["between"], plan.imputations)
         promising = quadratic_form(moments["estimate"], total) > plan.refine_above
         if promising.any():
-            moments[promising] = _each_alone(plan, block[promising], rng)
+            moments[promising] = _each_alone(plan, places[promising], block[promising])
             moments["refined"] = promising
     return moments
 
 
 def impute_bin(plan: Plan, index: int, block: Block, rng: np.random.Generator) -> list[np.ndarray]:
     """Each target's (1, missing, imputations) values."""
+    return _impute_alike(plan, [index], block, rng)
+
+
+def _span(plan: Plan, batch: range, first: int, last: int) -> slice:
+    """Where these bins lie in their batch's block."""
+    return slice(*(plan.bounds[[first, last + 1]] - plan.bounds[batch.start]))
+
+
+def _impute_alike(plan: Plan, bins: list[int], block: Block, rng: Random) -> list[np.ndarray]:
+    """Each target's (bins, missing, imputations) values, for bins whose models are of one size."""
     if plan.imputation is None or plan.shared:
         return list(plan.shared)
     varying = block if block.unit.all() else block[block.unit > 0]
-    sites = as_predictors(plan.imputation, varying.values, varying.present)
+    shape = len(bins), len(varying.unit) // len(bins), varying.values.shape[1]
+    sites = as_predictors(plan.imputation, varying.values.reshape(shape), varying.present.reshape(shape))
     if len(plan.carried):
-        own = plan.rows[plan.bounds[index] : plan.bounds[index + 1]]
-        sites = np.concatenate([plan.carried[~np.isin(plan.carried_rows, own)], sites])
-    return impute(plan.imputation, sites[None], rng)
+        own = plan.rows[plan.bounds[bins[0]] : plan.bounds[bins[0] + 1]]
+        carried = plan.carried[~np.isin(plan.carried_rows, own)]
+        sites = np.concatenate([np.broadcast_to(carried, (len(bins), *carried.shape)), sites], axis=1)
+    return impute(plan.imputation, sites, rng)
 
 
-def _each_alone(plan: Plan, block: Block, rng: np.random.Generator) -> np.ndarray:
+def _each_alone(plan: Plan, places: np.ndarray, block: Block) -> np.ndarray:
+    """The moments of the sites at these places of `plan.rows`, each with an imputation run of its own."""
     assert plan.imputation
-    per_site = max(plan.regression.partial.size * plan.imputations * 4, plan.imputation.start.size)
+    per_site = max(plan.regression.partial.size * plan.imputations, plan.imputation.start.size)
     step = max(WORKING_VALUES // per_site, 1)
     found = []
-    for start in range(0, len(block.unit), step):
+    for start in range(0, len(places), step):
         part = block[start : start + step]
-        sites = as_predictors(plan.imputation, part.values, part.present)
-        moments = plan.regression.fit(part, impute(plan.imputation, sites[:, None], rng))
+        streams = Streams([generator(plan.seed, ALONE, at) for at in places[start : start + step].tolist()])
+        sites = as_predictors(plan.imputation, part.values[:, None], part.present[:, None])
+        moments = plan.regression.fit(part, impute(plan.imputation, sites, streams))
         found.append(plan.own_gain.taken_back(moments, sites, plan.imputations) if plan.own_gain else moments)
     return np.concatenate(found)

@@ -33,14 +33,16 @@ class OwnGain:
     """a"""
 
     def taken_back(self, moments: np.ndarray, sites: np.ndarray, imputations: int) -> np.ndarray:
-        """Widen, in place, the moments of these (sites, samples)."""
+        """Widen, in place, the moments of these (sites, 1, samples)."""
         total = total_variance(moments["within"], moments["between"], imputations)
         g = mean_ratio(moments["between"], total, imputations)
         statistic = np.nan_to_num(quadratic_form(moments["estimate"], total))
         r = statistic / np.maximum(statistic + moments["df"] * (1 - g), 1e-9)
-        residuals = sites.take(self.observed, axis=1)
+        residuals = sites.take(self.observed, axis=-1)
         residuals -= residuals @ self.covariates.T @ self.covariates
-        s = ((residuals @ self.exposure.T) ** 2).sum(axis=1) / (np.vecdot(residuals, residuals) + 1e-9)
+        s = ((residuals @ self.exposure.T) ** 2).sum(axis=(1, 2)) / (
+            np.vecdot(residuals, residuals)[:, 0] + 1e-9
+        )
         h = (1 - s) * (1 - 2 * r * self.unexplained * (1 - s)) / np.maximum(1 - r, 1e-9)
         # With a = 1 and s = r, h is never below a half.
         factor = 1 + g * (1 / np.clip(h, 0.5, 1) - 1)

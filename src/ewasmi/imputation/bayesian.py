@@ -11,6 +11,7 @@ from ewasmi.imputation.categories import draw_categories
 from ewasmi.imputation.discriminant import draw_mean_errors, draw_ratios
 from ewasmi.imputation.linear import draw_posterior
 from ewasmi.imputation.model import ImputationModel, Target
+from ewasmi.imputation.streams import Random, draw_indices
 from ewasmi.stats.linalg import cholesky_and_inverse
 
 _RIDGE = 1e-4
@@ -36,7 +37,7 @@ class Bayesian:
         self.gram[..., span, :] = products = self.state[..., span, :] @ self.state.mT
         self.gram[..., span] = products.mT
 
-    def draw(self, index: int, draws: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, index: int, draws: int, rng: Random) -> np.ndarray:
         """(groups, chains, missing, draws) values of one target, given the state of the others."""
         target, order = self.model.targets[index], self.model.orders[index]
         missing, root, whitened = self.blocks[index]
@@ -85,7 +86,7 @@ def _normal_values(
     cross: np.ndarray,
     gram: np.ndarray,
     draws: int,
-    rng: np.random.Generator,
+    rng: Random,
 ) -> np.ndarray:
     factor, _, others = _beyond(whitened, rows, cross, gram)
     features = _stack([whitened, _bounded(others[..., :-1, :])], np.float64)
@@ -104,7 +105,7 @@ def _log_odds(
     gram: np.ndarray,
     fixed: int,
     draws: int,
-    rng: np.random.Generator,
+    rng: Random,
 ) -> np.ndarray:
     """(..., levels - 1, missing, draws): the base model's, plus the sites' log-likelihood ratio."""
     k, columns = target.width, rows.shape[-2]
@@ -114,7 +115,7 @@ def _log_odds(
     ratios = draw_ratios(explained, inverse[..., -k:, -k:].mT, df, draws, rng)
     errors = draw_mean_errors(ratios.distances, fixed + columns - k, rng)
     errors[..., fixed:, :] -= explained[..., None, :-k, :] @ ratios.weights
-    picks = rng.integers(target.base.shape[-1], size=(*rows.shape[:-2], draws))
+    picks = draw_indices(target.base.shape[-1], (*rows.shape[:-2], draws), rng)
     base = target.base[:, :, picks].transpose(2, 3, 0, 1, 4)
     base[..., 0, :] += target.shift[:, None] - np.einsum("...iid->...id", ratios.distances) / 2
 

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from ewasmi.imputation.streams import Random
 
-def draw_categories(log_odds: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
+
+def draw_categories(log_odds: np.ndarray, draws: int, rng: Random) -> np.ndarray:
     """Level indices (..., rows, draws) from (..., levels - 1, rows, draws or 1) log-odds against level 0.
 
     The log-odds are float32, and are overwritten.

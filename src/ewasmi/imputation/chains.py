@@ -5,11 +5,12 @@ import numpy as np
 from ewasmi.imputation.bayesian import Bayesian
 from ewasmi.imputation.model import ImputationModel
 from ewasmi.imputation.polyreg import Polyreg
+from ewasmi.imputation.streams import Random
 
 IMPUTERS: dict[str, type[Bayesian | Polyreg]] = {"bayesian": Bayesian, "polyreg": Polyreg}
 
 
-def impute(model: ImputationModel, sites: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+def impute(model: ImputationModel, sites: np.ndarray, rng: Random) -> list[np.ndarray]:
     """Impute every target, separately for each group of sites.
 
     Parameters

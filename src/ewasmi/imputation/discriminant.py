@@ -13,10 +13,10 @@ otherwise off by the order of two nearly scalar k x k factors, a relative 1 / sq
 """
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
+from ewasmi.imputation.streams import Random
 from ewasmi.stats.linalg import cholesky_and_inverse, diagonal
 
 
@@ -30,9 +30,7 @@ class Ratios:
     """(..., k, k, draws) M."""
 
 
-def draw_ratios(
-    explained: np.ndarray, effect_root: np.ndarray, df: int, draws: int, rng: np.random.Generator
-) -> Ratios:
+def draw_ratios(explained: np.ndarray, effect_root: np.ndarray, df: int, draws: int, rng: Random) -> Ratios:
     """Draw w and M for sites that are orthonormal over the observed rows.
 
     Parameters
@@ -67,7 +65,7 @@ def draw_ratios(
     return Ratios(weights, _outer(leading, leading) + _outer(trailing, trailing))
 
 
-def draw_mean_errors(distances: np.ndarray, predictors: int, rng: np.random.Generator) -> np.ndarray:
+def draw_mean_errors(distances: np.ndarray, predictors: int, rng: Random) -> np.ndarray:
     """(..., k, predictors, draws) what the error in m(a) adds to the ratios, for orthonormal covariates."""
     covariance = np.moveaxis(distances, -1, -3).copy()
     # M is singular when there are fewer sites than levels.
@@ -77,17 +75,15 @@ def draw_mean_errors(distances: np.ndarray, predictors: int, rng: np.random.Gene
     return np.einsum("...dij,...jpd->...ipd", root, noise)
 
 
-def _bartlett(size: int, df: int, batch: tuple[int, ...], draws: int, rng: np.random.Generator) -> np.ndarray:
+def _bartlett(size: int, df: int, batch: tuple[int, ...], draws: int, rng: Random) -> np.ndarray:
     """(..., size, size, draws) lower factors of Wishart(df, I)."""
-    factors = rng.standard_normal((*batch, size, size, draws)) * _below_diagonal(size)
-    squares = rng.chisquare(df - np.arange(size)[:, None], (*batch, size, draws))
+    normals, below = rng.standard_normal((*batch, size, size, draws)), np.tri(size, k=-1)
+    # Each row's chi-square has one more degree of freedom than the next's. The normals above supply them.
+    squares = rng.chisquare(df - size + 1, (*batch, size, draws))
+    squares += np.einsum("...ijd,...ijd,ji->...id", normals, normals, below)
+    factors = normals * below[..., None]
     np.sqrt(squares, out=np.einsum("...iid->...id", factors))
     return factors
-
-
-@cache
-def _below_diagonal(size: int) -> np.ndarray:
-    return np.tri(size, k=-1)[..., None]
 
 
 def _times(matrix: np.ndarray, drawn: np.ndarray) -> np.ndarray:

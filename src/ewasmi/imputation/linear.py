@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ewasmi.imputation.streams import Random, draw_indices
 from ewasmi.stats.linalg import whitener
 
 DONORS = 5
@@ -13,7 +14,7 @@ def draw_posterior(
     residual_squares: np.ndarray,
     df: float | np.ndarray,
     draws: int,
-    rng: np.random.Generator,
+    rng: Random,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw the parameters of a regression on predictors that are orthonormal over the observed rows.
 
@@ -41,7 +42,7 @@ def draw_linear(
     y: np.ndarray,
     design_missing: np.ndarray,
     draws: int,
-    rng: np.random.Generator,
+    rng: Random,
 ) -> np.ndarray:
     """(..., draws, missing) values from the posterior predictive distribution.
 
@@ -56,20 +57,19 @@ def draw_matched(
     y: np.ndarray,
     design_missing: np.ndarray,
     draws: int,
-    rng: np.random.Generator,
+    rng: Random,
 ) -> np.ndarray:
     """As `draw_linear`, but each value is that of one of the DONORS observed rows predicted most alike."""
     fitted, means, _ = _fit_and_draw(design_observed, y, design_missing, draws, rng)
     donors = min(DONORS, len(y))
-    values = np.empty(means.shape)
+    values, picks = np.empty(means.shape), draw_indices(donors, means.shape, rng)
+    # Ties are broken at random, so that rows with equal predictions take turns as donors.
+    orders = np.lexsort((rng.random(fitted.shape), fitted))
     for index in np.ndindex(fitted.shape[:-1]):
-        # Shuffled first, so that rows with equal predictions take turns as donors.
-        shuffled = rng.permutation(len(y))
-        order = shuffled[np.argsort(fitted[index][shuffled], kind="stable")]
-        ranked = fitted[index][order]
+        ranked = fitted[index][orders[index]]
         # The nearest donors are a run of the sorted predictions, which moves on at these midpoints.
         first = np.searchsorted((ranked[:-donors] + ranked[donors:]) / 2, means[index])
-        values[index] = y[order[first + rng.integers(donors, size=first.shape)]]
+        values[index] = y[orders[index][first + picks[index]]]
     return values.mT
 
 
@@ -78,7 +78,7 @@ def _fit_and_draw(
     y: np.ndarray,
     design_missing: np.ndarray,
     draws: int,
-    rng: np.random.Generator,
+    rng: Random,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The observed rows' fitted values, and what `draw_posterior` gives for the others."""
     root, kept = whitener(design_observed.mT @ design_observed)

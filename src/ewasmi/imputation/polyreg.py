@@ -5,6 +5,7 @@ import numpy as np
 from ewasmi.imputation.categories import draw_categories
 from ewasmi.imputation.linear import draw_matched
 from ewasmi.imputation.model import ImputationModel
+from ewasmi.imputation.streams import Random
 from ewasmi.stats.multinomial import fit_multinomial
 
 _PRECISION = 1e-6
@@ -48,7 +49,7 @@ class Polyreg:
     def changed(self, span: slice) -> None:
         """Nothing is derived from the state."""
 
-    def draw(self, index: int, draws: int, rng: np.random.Generator) -> np.ndarray:
+    def draw(self, index: int, draws: int, rng: Random) -> np.ndarray:
         """(groups, chains, missing, draws) values of one target, given the state of the others."""
         target = self.model.targets[index]
         others = self.state.take(self.model.orders[index][: -target.width], axis=-2)

@@ -1,23 +1,23 @@
 """Least squares for many sites in many imputed data sets, from cross-products.
 
-The complete confounders are projected out once. The data sets then differ only in a few columns of the
-incomplete rows, so all the regressions together are one matrix product and some small solves.
+The data sets differ only in a few columns of the incomplete rows, so all the regressions together are one
+matrix product and some small solves. A site with gaps takes those rows' part out of the cross-products.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ewasmi.stats.linalg import whitener
+from ewasmi.stats.linalg import WORKING_VALUES, whitener
 from ewasmi.stats.moments import EXACT_FIT, FITTED, NOT_ESTIMABLE, TOO_FEW, Fits
 
-EXACT = 1e-13
+EXACT = 1e-12
 """Residuals with less than this share of the sum of squares are rounding error."""
 
 
 @dataclass(frozen=True)
 class Design:
-    """The design matrices of all the imputed data sets, for one group of sites or for each of several."""
+    """The design matrices of all the imputed data sets, for each of several groups of sites."""
 
     basis: np.ndarray
     """(f, samples) orthonormal rows that span the intercept and the complete confounders."""
@@ -26,9 +26,33 @@ class Design:
     rows: np.ndarray
     """The incomplete rows."""
     imputed: np.ndarray
-    """(groups or 1, c, rows, imputations) those columns in those rows."""
+    """(groups, c, rows, imputations) those columns in those rows."""
     terms: int
     """How many columns are the exposure's."""
+
+    def products(self, rows: np.ndarray) -> np.ndarray:
+        """(groups, c, s, imputations) those columns' products with (groups or 1, s, samples) rows."""
+        products = rows.take(self.rows, axis=-1)[:, None] @ self.imputed
+        products += (self.known @ rows.mT)[..., None]
+        return products
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """The cross-products of the columns x, the basis b and the sites y. The first axis is the group."""
+
+    xx: np.ndarray
+    """(c, c, imputations)"""
+    xb: np.ndarray
+    """(c, f, imputations)"""
+    xy: np.ndarray
+    """(c, sites, imputations)"""
+    yb: np.ndarray
+    """(sites, f)"""
+    yy: np.ndarray
+    """(sites,)"""
+    free: np.ndarray
+    """The degrees of freedom that the basis leaves."""
 
 
 def notes(df: np.ndarray, estimable: np.ndarray, exact: np.ndarray) -> np.ndarray:
@@ -36,62 +60,98 @@ def notes(df: np.ndarray, estimable: np.ndarray, exact: np.ndarray) -> np.ndarra
     return np.where(df < 1, TOO_FEW, np.where(estimable, np.where(exact, EXACT_FIT, FITTED), NOT_ESTIMABLE))
 
 
-def least_squares(design: Design, values: np.ndarray, present: np.ndarray | None) -> Fits:
-    """Fit every site in every data set.
+def least_squares(design: Design, values: np.ndarray, present: np.ndarray) -> Fits:
+    """Fit every site in every data set of its group.
 
     Parameters
     ----------
     values
         (groups, sites, samples), centred; 0 where missing.
     present
-        (groups, samples) the samples that each group's sites have, or None if they have all.
+        (groups, sites, samples)
     """
-    (groups, sites, samples), k, imputed = values.shape, design.terms, design.imputed
-    basis, fixed = design.basis[None], len(design.basis)
-    gram = np.einsum("girm,gjrm->gijm", imputed, imputed) + (design.known @ design.known.T)[..., None]
-    squares = np.einsum("giim->gmi", gram)
-    free = np.full(groups, samples - fixed)
-    if present is not None:
-        basis = basis * present[:, None]
-        root, kept = whitener(basis @ basis.mT, 1.0)
-        basis, free = root @ basis, present.sum(axis=1) - kept.sum(axis=1)
-        gram = gram - _of_absent_rows(design, present)
+    (groups, sites, samples), (c, _, imputations) = values.shape, design.imputed.shape[1:]
+    sums = _Sums(
+        np.einsum("girm,gjrm->gijm", design.imputed, design.imputed)
+        + (design.known @ design.known.T)[..., None],
+        design.products(design.basis[None]),
+        design.products(values),
+        values @ design.basis.T,
+        np.vecdot(values, values),
+        np.full(groups, samples - len(design.basis)),
+    )
+    squares = np.einsum("giim->gmi", sums.xx)
+    fits = _solve(sums, squares, design.terms)
+    if present.all():
+        return fits
 
-    both = np.empty((groups, fixed + sites, samples))
-    both[:, :fixed] = basis
-    residuals = np.subtract(values, (values @ basis.mT) @ basis, out=both[:, fixed:])
-    products = both.take(design.rows, axis=-1)[:, None] @ imputed
-    products += (design.known @ both.mT)[..., None]
-    gram = gram - np.einsum("gifm,gjfm->gijm", products[:, :, :fixed], products[:, :, :fixed])
-    root, kept = whitener(gram.transpose(0, 3, 1, 2), squares)
-    root = np.ascontiguousarray(root.transpose(0, 2, 3, 1))
+    # Sites with about as many gaps go together, as each is padded to the most.
+    absent, width = ~present.reshape(-1, samples), len(design.basis) + c
+    sizes = np.frexp(np.count_nonzero(absent, axis=1))[1]
+    for size in np.unique(sizes[sizes > 0]).tolist():
+        alike, most = np.flatnonzero(sizes == size), min(2**size - 1, samples)
+        step = max(WORKING_VALUES // ((width + most) * (width + c * imputations)), 1)
+        for some in np.split(alike, range(step, len(alike), step)):
+            group, site = np.divmod(some, sites)
+            own = _solve(
+                _without(absent[some], most, sums, group, site, design), squares[group], design.terms
+            )
+            for field in fields(Fits):
+                getattr(fits, field.name)[some] = getattr(own, field.name)
+    return fits
 
-    scores = np.einsum("gijm,gjsm->gism", root, products[:, :, fixed:])
-    explained = np.einsum("gism,gism->gsm", scores, scores)
-    error = np.vecdot(residuals, residuals)[..., None] - explained
-    exact = error.min(axis=-1) <= EXACT * np.vecdot(values, values)
-    error[exact] = 1.0
-    df = free[:, None] - kept.sum(axis=-1)
-    variance = np.divide(error, np.maximum(df, 1)[:, None], out=error)
 
-    # The root is triangular and the exposure last, so its estimates need only the last scores.
-    root, scores = root[:, -k:, -k:], scores[:, -k:]
-    unscaled = np.einsum("glim,gljm->gmij", root, root).reshape(groups, -1, k * k)
-    df = df.min(axis=-1, keepdims=True)
-    return Fits(
-        estimate=np.einsum("glim,glsm->gsim", root, scores).reshape(groups * sites, k, -1),
-        within=(variance @ unscaled).reshape(-1, k, k) / variance.shape[-1],
-        wald=(np.einsum("gism,gism->gsm", scores, scores) / variance).reshape(groups * sites, -1),
-        df=df.repeat(sites),
-        note=notes(df, np.c_[kept[..., -k:].all(axis=(1, 2))], exact).ravel(),
+def _without(
+    absent: np.ndarray, most: int, sums: _Sums, group: np.ndarray, site: np.ndarray, design: Design
+) -> _Sums:
+    """The sums of some sites, each a group of its own, without the rows that it lacks."""
+    f = len(design.basis)
+    at, real = _listed(absent, most)
+    lacking = np.concatenate([design.basis, design.known]).T[at] * real[..., None]
+    lost = lacking.mT @ lacking
+    at, real = _listed(absent[:, design.rows], most)
+    imputed = (design.imputed[group[:, None], :, at] * real[..., None, None]).swapaxes(1, 2)
+    xx = sums.xx[group] - lost[:, f:, f:, None] - np.einsum("girm,gjrm->gijm", imputed, imputed)
+    xb = sums.xb[group] - lost[:, f:, :f, None] - design.basis.T[design.rows[at]].mT[:, None] @ imputed
+    root, kept = whitener(np.eye(f) - lost[:, :f, :f], 1.0)
+    root = np.ascontiguousarray(root)
+    return _Sums(
+        xx,
+        root[:, None] @ xb,
+        sums.xy[group, :, site, None],
+        sums.yb[group, site, None] @ root.mT,
+        sums.yy[group, site, None],
+        absent.shape[1] - absent.sum(axis=1) - kept.sum(axis=1),
     )
 
 
-def _of_absent_rows(design: Design, present: np.ndarray) -> np.ndarray:
-    """(groups, c, c, imputations) what the rows that each group lacks add to the columns' cross-product."""
-    absent = ~present[:, design.rows]
-    first = np.argsort(~absent, axis=1, kind="stable")[:, : absent.sum(axis=1).max()]
-    groups = np.arange(len(present))[:, None]
-    rows = design.imputed[groups % len(design.imputed), :, first] * absent[groups, first][..., None, None]
-    known = (design.known * ~present[:, None]) @ design.known.T
-    return np.einsum("grim,grjm->gijm", rows, rows) + known[..., None]
+def _listed(marked: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """(rows, most) the places that each row marks, padded, and which of them are real."""
+    at = np.argsort(~marked, axis=1, kind="stable")[:, :most]
+    return at, np.take_along_axis(marked, at, axis=1)
+
+
+def _solve(sums: _Sums, squares: np.ndarray, k: int) -> Fits:
+    groups, _, sites, imputations = sums.xy.shape
+    gram = sums.xx - np.einsum("gifm,gjfm->gijm", sums.xb, sums.xb)
+    root, kept = whitener(gram.transpose(0, 3, 1, 2), squares)
+    root = root.transpose(0, 2, 3, 1)
+
+    scores = np.einsum("gijm,gjsm->gism", root, sums.xy - sums.yb[:, None] @ sums.xb)
+    error = (sums.yy - np.vecdot(sums.yb, sums.yb))[..., None] - np.einsum("gism,gism->gsm", scores, scores)
+    exact = error.min(axis=-1) <= EXACT * sums.yy
+    error[exact] = 1.0
+    df = sums.free[:, None] - kept.sum(axis=-1)
+    variance = np.divide(error, np.maximum(df, 1.0)[:, None], out=error)
+
+    # The root is triangular and the exposure last, so its estimates need only the last scores.
+    root, scores = root[:, -k:, -k:], scores[:, -k:]
+    unscaled = np.einsum("glim,gljm->gijm", root, root, order="C").reshape(groups, k * k, -1)
+    df, estimable = df.min(axis=-1, keepdims=True), np.asarray(kept[..., -k:].all(axis=(1, 2)))
+    return Fits(
+        estimate=np.einsum("glim,glsm->gsim", root, scores, order="C").reshape(groups * sites, k, -1),
+        within=(variance @ unscaled.mT).reshape(-1, k, k) / imputations,
+        wald=(np.einsum("gism,gism->gsm", scores, scores) / variance).reshape(groups * sites, -1),
+        df=df.repeat(sites),
+        note=notes(df, estimable[:, None], exact).ravel(),
+    )

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-_RIDGE = 1e-12
+WORKING_VALUES = 500_000
+"""Sites that each need arrays of their own are fitted in turns, of about this many values."""
 _ALIASED = 1e-9
 """A column is aliased when the columns before it leave less than this share of its sum of squares."""
 
@@ -43,10 +44,18 @@ def whitener(gram: np.ndarray, squares: np.ndarray | float | None = None) -> tup
     -------
     W, with a row of zeros for each aliased column, and (..., p) whether each column is kept.
     """
-    squares = np.maximum(diagonal(gram) if squares is None else squares, 1e-100)
-    factor, inverse = cholesky_and_inverse(gram, _RIDGE * squares)
-    kept = diagonal(factor) ** 2 > _ALIASED * squares
-    return inverse * kept[..., None], kept
+    size = gram.shape[-1]
+    floor = _ALIASED * np.broadcast_to(diagonal(gram) if squares is None else squares, gram.shape[:-1])
+    # Gram-Schmidt with the stack as the inner axis. LAPACK would pay more for each call than for its work.
+    gram = np.ascontiguousarray(gram.reshape(-1, size, size).transpose(1, 2, 0))
+    root, kept = np.zeros(gram.shape), np.empty(gram.shape[1:], bool)
+    for at, least in enumerate(floor.reshape(-1, size).T):
+        along = np.einsum("ijs,js->is", root[:at, :at], gram[at, :at])
+        left = gram[at, at] - np.einsum("is,is->s", along, along)
+        kept[at] = left > least
+        root[at, at] = scale = kept[at] / np.sqrt(np.maximum(left, 1e-300))
+        root[at, :at] = np.einsum("is,ijs->js", along, root[:at, :at]) * -scale
+    return root.transpose(2, 0, 1).reshape(*floor.shape, size), kept.T.reshape(floor.shape)
 
 
 def quadratic_form(vectors: np.ndarray, matrices: np.ndarray) -> np.ndarray:

@@ -58,12 +58,13 @@ def fit_multinomial(
 
     flat = np.broadcast_to(0.0 if start is None else start, (*batch, k, p)).reshape(*batch, k * p)
     logs, objective = evaluate(flat)
+    going = np.ones(batch, bool)  # A problem that has converged rests, so that the others cannot change it.
     for _ in range(_MOST_STEPS):
         fitted = np.exp(logs[..., 1:, :])
         gradient = ((counts[..., 1:, :] - totals * fitted) @ design).reshape(flat.shape) - flat @ prior
         information = _information(design, fitted, totals) + prior
-        step = np.linalg.solve(information, gradient[..., None])[..., 0]
-        decrement = np.vecdot(step, gradient)
+        step = np.linalg.solve(information, gradient[..., None])[..., 0] * going[..., None]
+        going = np.vecdot(step, gradient) >= _TOLERANCE
         for _ in range(_MOST_HALVINGS):
             logs, reached = evaluate(flat + step)
             worse = reached < objective - 1e-9
@@ -71,7 +72,7 @@ def fit_multinomial(
                 break
             step = np.where(worse[..., None], step / 2, step)
         flat, objective = flat + step, reached
-        if decrement.max() < _TOLERANCE:
+        if not going.any():
             break
     return MultinomialFit(flat.reshape(*batch, k, p), information, objective)
 

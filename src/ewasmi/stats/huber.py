@@ -1,0 +1,86 @@
+"""Huber's regression on orthonormal designs. The first axis is the design, and the second its sites."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ewasmi.stats.linalg import diagonal
+
+HUBER_K = 1.345
+_NORMAL_MAD = 0.6745
+_STEP = 1.2
+"""About 1 over the share of residuals inside the bend, which makes each step nearly Newton's."""
+_TOLERANCE = 1e-4
+"""The size of the last step, in about standard errors."""
+_MOST_STEPS = 2000
+
+
+@dataclass(frozen=True)
+class HuberFit:
+    change: np.ndarray
+    """(designs, sites, p) in the coefficients."""
+    residuals: np.ndarray
+    bend: np.ndarray
+    """(designs, sites) the residual beyond which a sample pulls no harder."""
+    moving: np.ndarray
+    """(designs, sites) whether the fit has not converged."""
+
+
+def huber(units: np.ndarray, residuals: np.ndarray, counts: np.ndarray, floor: np.ndarray) -> HuberFit:
+    """Move from these residuals to the fit that `MASS::rlm` converges to: Huber's psi, with the MAD as scale.
+
+    Each step is least squares on the clipped residuals, so the design is never factored again. Single
+    precision serves, as only the change from the start is found here.
+
+    Parameters
+    ----------
+    units
+        (designs, p, samples)
+    residuals
+        (designs, sites, samples); 0 for the samples that a design lacks.
+    counts
+        (designs, 1) the samples that each design has.
+    floor
+        (designs, sites) the sum of squares that is rounding error.
+    """
+    (designs, sites, samples), p = residuals.shape, units.shape[1]
+    units, current = units.astype(np.float32), residuals.reshape(-1, samples).astype(np.float32)
+    # The samples that a design lacks sort first.
+    middle = np.minimum(samples - counts + (counts - [1, 0]) // 2, samples - 1).repeat(sites, axis=0)
+    least = np.sqrt(floor / np.maximum(counts, 1)).ravel()
+    final, change, bends = np.empty_like(current), np.zeros((len(current), p)), np.empty(len(current))
+    active, moving = np.arange(len(current)), np.zeros(len(current), bool)
+    for steps in range(_MOST_STEPS, 0, -1):
+        sizes = np.abs(current)
+        sizes.sort(axis=1)
+        pair = sizes[np.arange(len(sizes))[:, None], middle]
+        bend = (pair[:, :1] + pair[:, 1:]) * (HUBER_K / _NORMAL_MAD / 2)
+        pulls = np.minimum(np.maximum(current, -bend, out=sizes), bend, out=sizes)
+        step = _STEP * (pulls.reshape(len(units), -1, samples) @ units.mT)
+        current -= (step @ units).reshape(current.shape)
+        step, bend = step.reshape(-1, p), bend[:, 0]
+        change[active] += step
+        size = np.sqrt(np.vecdot(step, step))
+        going = (size > _TOLERANCE * bend) & (bend > least)
+        if steps == 1:
+            moving[active], going[:] = going & (size > 0.01 * bend), False
+        if not going.all():
+            final[active], bends[active] = current, bend
+            if not going.any():
+                break
+            active, current, middle, least = active[going], current[going], middle[going], least[going]
+            units = units[going] if designs > 1 else units
+    return HuberFit(*(a.reshape(designs, sites, *a.shape[1:]) for a in (change, final, bends, moving)))
+
+
+def through_inliers(units: np.ndarray, fit: HuberFit, to_terms: np.ndarray) -> np.ndarray:
+    """(designs, sites, k, k) the HC0 covariance of `to_terms` (designs, k, k) times the last coefficients."""
+    (designs, sites, _), p, k = fit.residuals.shape, units.shape[1], to_terms.shape[-1]
+    sizes, bend = np.abs(fit.residuals), fit.bend[..., None].astype(np.float32)
+    weights = np.concatenate([sizes <= bend, np.minimum(sizes, bend) ** 2], axis=1, dtype=float)
+    # Only the inliers curve the loss. Every sample pulls on the fit.
+    sums = np.stack([weights @ (units * row[:, None]).mT for row in units.swapaxes(0, 1)], axis=2)
+    bread, meat = sums[:, :sites], sums[:, sites:]
+    diagonal(bread)[...] += 1e-10
+    influence = np.linalg.solve(bread, (np.eye(p)[:, -k:] @ to_terms.mT).reshape(designs, 1, p, k))
+    return influence.mT @ meat @ influence
