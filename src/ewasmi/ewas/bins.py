@@ -59,11 +59,7 @@ class Plan:
 
 def read_batches(plan: Plan, read: Reader, bins: range) -> Iterator[tuple[range, Block]]:
     """The sites of these bins, as many bins at a time as the processor's cache holds."""
-    size, columns = int(plan.bounds[1]), len(plan.regression.known)
-    per_bin = (
-        size * len(plan.preparation.columns) + columns * (size + len(plan.regression.rows)) * plan.imputations
-    )
-    step = max(WORKING_VALUES // per_bin, 1)
+    step = _at_once(plan, int(plan.bounds[1]))
     for first in range(bins.start, bins.stop, step):
         batch = range(first, min(first + step, bins.stop))
         yield batch, plan.preparation.apply(read(plan.rows[plan.bounds[first] : plan.bounds[batch.stop]]))
@@ -93,7 +89,11 @@ def analyse_batch(plan: Plan, batch: range, block: Block) -> np.ndarray:
 
     def shape(index: int) -> tuple[int, int, bool]:
         unit = block.unit[_span(plan, batch, index, index)]
-        return len(unit), np.count_nonzero(unit), index == plan.bins - 1  # The last holds any carried sites.
+        return (
+            len(unit),
+            int(np.count_nonzero(unit)),
+            index == plan.bins - 1,
+        )  # The last holds any carried sites.
 
     parts = []
     for _, group in groupby(batch, shape):
@@ -114,6 +114,17 @@ def analyse_batch(plan: Plan, batch: range, block: Block) -> np.ndarray:
 def impute_bin(plan: Plan, index: int, block: Block, rng: np.random.Generator) -> list[np.ndarray]:
     """Each target's (1, missing, imputations) values."""
     return _impute_alike(plan, [index], block, rng)
+
+
+def _at_once(plan: Plan, sites: int) -> int:
+    """How many groups of this many sites to take together."""
+    regression, model = plan.regression, plan.imputation
+    values = sites * len(plan.preparation.columns)
+    values += len(regression.known) * (sites + len(regression.rows)) * plan.imputations
+    if model:
+        values += model.fixed.size + model.start.size + plan.carried.size
+    # Chains make so many small calls that sharing them is worth leaving the cache.
+    return max(WORKING_VALUES * (6 if model and model.chains > 1 else 1) // values, 1)
 
 
 def _span(plan: Plan, batch: range, first: int, last: int) -> slice:
@@ -138,8 +149,7 @@ def _impute_alike(plan: Plan, bins: list[int], block: Block, rng: Random) -> lis
 def _each_alone(plan: Plan, places: np.ndarray, block: Block) -> np.ndarray:
     """The moments of the sites at these places of `plan.rows`, each with an imputation run of its own."""
     assert plan.imputation
-    per_site = max(plan.regression.partial.size * plan.imputations, plan.imputation.start.size)
-    step = max(WORKING_VALUES // per_site, 1)
+    step = _at_once(plan, 1)
     found = []
     for start in range(0, len(places), step):
         part = block[start : start + step]

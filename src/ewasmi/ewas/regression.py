@@ -48,12 +48,11 @@ class Regression:
         if len(self.samples) < values.shape[1]:
             values, present = values.take(self.samples, axis=1), present.take(self.samples, axis=1)
         design = Design(self.basis, self.known, self.rows, imputed, self.terms)
-        inputs = design, *(array.reshape(len(imputed), -1, len(self.samples)) for array in (values, present))
-        fits = (
-            least_squares(*inputs)
-            if self.kind == "least_squares"
-            else sandwich(*inputs, self.kind, self.weights)
-        )
+        grouped = values.reshape(len(imputed), -1, len(self.samples))
+        if self.kind == "least_squares":
+            fits = least_squares(design, grouped, present.reshape(grouped.shape))
+        else:
+            fits = sandwich(design, grouped, present.reshape(grouped.shape), self.kind, self.weights)
         moments = summarise(fits, block.unit)
         moments["n"] = values.shape[1] if present.all() else np.count_nonzero(present, axis=1)
         if not block.unit.all():

@@ -22,7 +22,7 @@ class Bayesian:
     """The conditionals of some groups of sites. Leading axes are the group and the chain."""
 
     def __init__(self, model: ImputationModel, constant: np.ndarray, state: np.ndarray) -> None:
-        self.model, self.constant, self.state = model, constant, state
+        self.model, self.state = model, state
         gram = constant @ constant.mT
         self.blocks = []
         for target in model.targets:
@@ -31,11 +31,14 @@ class Bayesian:
             self.blocks.append((missing, root, _bounded(root @ missing)))
         self.cross, self.gram = state @ constant.mT, state @ state.mT
 
-    def changed(self, span: slice) -> None:
-        """Follow a change in these rows of the state."""
-        self.cross[..., span, :] = self.state[..., span, :] @ self.constant.mT
-        self.gram[..., span, :] = products = self.state[..., span, :] @ self.state.mT
-        self.gram[..., span] = products.mT
+    def update(self, index: int, columns: np.ndarray) -> None:
+        """Put a target's (groups, chains, width, missing) columns in the state."""
+        span, rows = self.model.spans[index], self.model.targets[index].missing
+        before = self.state.take(rows, axis=-1)
+        after, change = before.copy(), columns - before[..., span, :]
+        self.state[..., span, rows] = after[..., span, :] = columns
+        self.cross[..., span, :] += change @ self.blocks[index][0].mT
+        self.gram += after @ after.mT - before @ before.mT
 
     def draw(self, index: int, draws: int, rng: Random) -> np.ndarray:
         """(groups, chains, missing, draws) values of one target, given the state of the others."""
@@ -114,7 +117,7 @@ def _log_odds(
     df = len(target.observed) - fixed - columns
     ratios = draw_ratios(explained, inverse[..., -k:, -k:].mT, df, draws, rng)
     errors = draw_mean_errors(ratios.distances, fixed + columns - k, rng)
-    errors[..., fixed:, :] -= explained[..., None, :-k, :] @ ratios.weights
+    errors[..., fixed:, :] -= explained[..., None, :-k, :].astype(np.float32) @ ratios.weights
     picks = draw_indices(target.base.shape[-1], (*rows.shape[:-2], draws), rng)
     base = target.base[:, :, picks].transpose(2, 3, 0, 1, 4)
     base[..., 0, :] += target.shift[:, None] - np.einsum("...iid->...id", ratios.distances) / 2

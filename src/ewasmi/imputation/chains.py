@@ -34,10 +34,9 @@ def impute(model: ImputationModel, sites: np.ndarray, rng: Random) -> list[np.nd
     rounds = -(-model.imputations // model.chains)
     kept: list[list[np.ndarray]] = [[] for _ in model.targets]
     for sweep in range(-model.burn_in, (rounds - 1) * model.thinning + 1):
-        for index, (target, span) in enumerate(zip(model.targets, model.spans, strict=True)):
+        for index, target in enumerate(model.targets):
             values = imputer.draw(index, 1, rng)[..., 0]
-            state[:, :, span, target.missing] = target.encode(values)
-            imputer.changed(span)
+            imputer.update(index, target.encode(values))
             if sweep >= 0 and sweep % model.thinning == 0:
                 kept[index].append(values.mT)
     return [np.concatenate(values, axis=-1)[..., : model.imputations] for values in kept]

@@ -52,10 +52,14 @@ def draw_ratios(explained: np.ndarray, effect_root: np.ndarray, df: int, draws: 
     effects = effect_root @ explained[..., -k:, :]
     axes, lengths = np.linalg.qr((effects + effects @ explained.mT @ stretch).mT)
 
-    bartlett = _bartlett(lead + k, df, batch, draws, rng)
+    # Single precision is far finer than the draws' own spread.
+    explained, stretch, axes, lengths, effect_root = (
+        array.astype(np.float32) for array in (explained, stretch, axes, lengths, effect_root)
+    )
+    bartlett = _bartlett(lead + k, df, batch, draws, rng).astype(np.float32)
     mixing = _times(np.concatenate([lengths.mT, effect_root], axis=-1), bartlett)
     leading = mixing[..., :lead, :]
-    noise = rng.standard_normal((*batch, lead + k, q, draws))
+    noise = rng.standard_normal((*batch, lead + k, q, draws), np.float32)
     noise -= axes[..., None, :, :] @ (axes.mT[..., None, :, :] @ noise)
 
     weights = np.einsum("...ijd,...jqd->...iqd", mixing, noise)
@@ -67,12 +71,12 @@ def draw_ratios(explained: np.ndarray, effect_root: np.ndarray, df: int, draws: 
 
 def draw_mean_errors(distances: np.ndarray, predictors: int, rng: Random) -> np.ndarray:
     """(..., k, predictors, draws) what the error in m(a) adds to the ratios, for orthonormal covariates."""
-    covariance = np.moveaxis(distances, -1, -3).copy()
+    covariance = np.moveaxis(distances, -1, -3).astype(float)
     # M is singular when there are fewer sites than levels.
-    diagonal(covariance)[...] = diagonal(covariance) * (1 + 1e-9) + 1e-12
-    root = np.linalg.cholesky(covariance)
-    noise = rng.standard_normal((*distances.shape[:-2], predictors, distances.shape[-1]))
-    return np.einsum("...dij,...jpd->...ipd", root, noise)
+    diagonal(covariance)[...] = diagonal(covariance) * (1 + 1e-5) + 1e-12
+    root = np.moveaxis(np.linalg.cholesky(covariance), -3, -1).astype(np.float32, order="C")
+    noise = rng.standard_normal((*distances.shape[:-2], predictors, distances.shape[-1]), np.float32)
+    return np.einsum("...ijd,...jpd->...ipd", root, noise)
 
 
 def _bartlett(size: int, df: int, batch: tuple[int, ...], draws: int, rng: Random) -> np.ndarray:

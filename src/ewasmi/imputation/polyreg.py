@@ -46,8 +46,9 @@ class Polyreg:
         self.constant = np.broadcast_to(constant, (*state.shape[:-2], *constant.shape[-2:]))
         self.fits: dict[int, np.ndarray] = {}
 
-    def changed(self, span: slice) -> None:
-        """Nothing is derived from the state."""
+    def update(self, index: int, columns: np.ndarray) -> None:
+        """Put a target's (groups, chains, width, missing) columns in the state."""
+        self.state[..., self.model.spans[index], self.model.targets[index].missing] = columns
 
     def draw(self, index: int, draws: int, rng: Random) -> np.ndarray:
         """(groups, chains, missing, draws) values of one target, given the state of the others."""

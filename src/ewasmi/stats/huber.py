@@ -10,7 +10,7 @@ HUBER_K = 1.345
 _NORMAL_MAD = 0.6745
 _STEP = 1.2
 """About 1 over the share of residuals inside the bend, which makes each step nearly Newton's."""
-_TOLERANCE = 1e-4
+_TOLERANCE = 5e-4
 """The size of the last step, in about standard errors."""
 _MOST_STEPS = 2000
 
@@ -79,7 +79,11 @@ def through_inliers(units: np.ndarray, fit: HuberFit, to_terms: np.ndarray) -> n
     sizes, bend = np.abs(fit.residuals), fit.bend[..., None].astype(np.float32)
     weights = np.concatenate([sizes <= bend, np.minimum(sizes, bend) ** 2], axis=1, dtype=float)
     # Only the inliers curve the loss. Every sample pulls on the fit.
-    sums = np.stack([weights @ (units * row[:, None]).mT for row in units.swapaxes(0, 1)], axis=2)
+    if p * p <= 4 * sites:  # Of the two orders of this product, the one with the smaller arrays.
+        pairs = (units[:, None] * units[:, :, None]).reshape(designs, p * p, -1)
+        sums = (weights @ pairs.mT).reshape(designs, -1, p, p)
+    else:
+        sums = np.stack([(units * row[:, None]) @ units.mT for row in weights.swapaxes(0, 1)], axis=1)
     bread, meat = sums[:, :sites], sums[:, sites:]
     diagonal(bread)[...] += 1e-10
     influence = np.linalg.solve(bread, (np.eye(p)[:, -k:] @ to_terms.mT).reshape(designs, 1, p, k))

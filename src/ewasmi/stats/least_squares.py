@@ -93,23 +93,19 @@ def least_squares(design: Design, values: np.ndarray, present: np.ndarray) -> Fi
         step = max(WORKING_VALUES // ((width + most) * (width + c * imputations)), 1)
         for some in np.split(alike, range(step, len(alike), step)):
             group, site = np.divmod(some, sites)
-            own = _solve(
-                _without(absent[some], most, sums, group, site, design), squares[group], design.terms
-            )
+            own = _solve(_without(absent[some], sums, group, site, design), squares[group], design.terms)
             for field in fields(Fits):
                 getattr(fits, field.name)[some] = getattr(own, field.name)
     return fits
 
 
-def _without(
-    absent: np.ndarray, most: int, sums: _Sums, group: np.ndarray, site: np.ndarray, design: Design
-) -> _Sums:
+def _without(absent: np.ndarray, sums: _Sums, group: np.ndarray, site: np.ndarray, design: Design) -> _Sums:
     """The sums of some sites, each a group of its own, without the rows that it lacks."""
     f = len(design.basis)
-    at, real = _listed(absent, most)
+    at, real = _listed(absent)
     lacking = np.concatenate([design.basis, design.known]).T[at] * real[..., None]
     lost = lacking.mT @ lacking
-    at, real = _listed(absent[:, design.rows], most)
+    at, real = _listed(absent[:, design.rows])
     imputed = (design.imputed[group[:, None], :, at] * real[..., None, None]).swapaxes(1, 2)
     xx = sums.xx[group] - lost[:, f:, f:, None] - np.einsum("girm,gjrm->gijm", imputed, imputed)
     xb = sums.xb[group] - lost[:, f:, :f, None] - design.basis.T[design.rows[at]].mT[:, None] @ imputed
@@ -125,10 +121,13 @@ def _without(
     )
 
 
-def _listed(marked: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+def _listed(marked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(rows, most) the places that each row marks, padded, and which of them are real."""
-    at = np.argsort(~marked, axis=1, kind="stable")[:, :most]
-    return at, np.take_along_axis(marked, at, axis=1)
+    counts = np.count_nonzero(marked, axis=1)
+    real = np.arange(counts.max()) < counts[:, None]
+    at = np.zeros(real.shape, int)
+    at[real] = np.flatnonzero(marked) % max(marked.shape[1], 1)
+    return at, real
 
 
 def _solve(sums: _Sums, squares: np.ndarray, k: int) -> Fits:
@@ -146,10 +145,12 @@ def _solve(sums: _Sums, squares: np.ndarray, k: int) -> Fits:
 
     # The root is triangular and the exposure last, so its estimates need only the last scores.
     root, scores = root[:, -k:, -k:], scores[:, -k:]
-    unscaled = np.einsum("glim,gljm->gijm", root, root, order="C").reshape(groups, k * k, -1)
+    unscaled = np.ascontiguousarray(np.einsum("glim,gljm->gijm", root, root)).reshape(groups, k * k, -1)
     df, estimable = df.min(axis=-1, keepdims=True), np.asarray(kept[..., -k:].all(axis=(1, 2)))
     return Fits(
-        estimate=np.einsum("glim,glsm->gsim", root, scores, order="C").reshape(groups * sites, k, -1),
+        estimate=np.einsum("glim,glsm->igsm", root, scores)
+        .transpose(1, 2, 0, 3)
+        .reshape(groups * sites, k, -1),
         within=(variance @ unscaled.mT).reshape(-1, k, k) / imputations,
         wald=(np.einsum("gism,gism->gsm", scores, scores) / variance).reshape(groups * sites, -1),
         df=df.repeat(sites),

@@ -68,7 +68,7 @@ def summarise(fits: Fits, unit: np.ndarray) -> np.ndarray:
     mean, square = fits.estimate.sum(axis=-1) / imputations, unit[:, None, None] ** 2
     deviations = fits.estimate - mean[..., None]
     moments["estimate"] = mean * unit[:, None]
-    moments["between"] = np.einsum("sim,sjm->sij", deviations, deviations) * (square / divisor)
+    moments["between"] = np.vecdot(deviations[:, None], deviations[:, :, None]) * (square / divisor)
     moments["within"] = fits.within * square
     moments["wald"] = fits.wald.sum(axis=-1) / imputations
     roots = np.sqrt(fits.wald)
