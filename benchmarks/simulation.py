@@ -83,7 +83,8 @@ def show_results(output: Path) -> None:
     performance = read("performance.tsv")
     found, error = performance.loc[0, ["complete_found", "complete_mean_se"]]
     show(
-        with_errors(performance, KEYS, PERFORMANCE), f"The complete data: {found} hits, mean SE {error:.4f}."
+        with_errors(performance, KEYS, PERFORMANCE),
+        f"The complete data: {found:.0f} hits, mean SE {error:.4f}.",
     )
     bias = read("bias.tsv").query("term == 'smoking_former' and sign == 'negative'")
     figures = {"sites": "Sites", "complete_estimate": "Complete-data estimate", "bias": "Bias"}

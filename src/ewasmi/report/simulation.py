@@ -105,7 +105,7 @@ def plus_minus(value: float, error: float) -> str:
     """A figure and its Monte Carlo error, to the decimal that the error makes worth reading."""
     if np.isnan(value) or not error > 1e-9 * abs(value):
         return number(round(value) if value % 1 == 0 else value)
-    decimals = max(-int(np.floor(np.log10(max(error / 2, abs(value) / 1000)))), 0)
+    decimals = max(-int(np.floor(np.log10(max(error / 2, abs(value) / 1e5)))), 0)
     return f"{value:,.{decimals}f} \N{PLUS-MINUS SIGN} {error:,.{decimals}f}"
 
 
