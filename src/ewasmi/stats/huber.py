@@ -1,6 +1,7 @@
 """Huber's regression on orthonormal designs. The first axis is the design, and the second its sites."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ HUBER_K = 1.345
 _NORMAL_MAD = 0.6745
 _STEP = 1.2
 """About 1 over the share of residuals inside the bend, which makes each step nearly Newton's."""
-_TOLERANCE = 5e-4
+_TOLERANCE = 2e-4
 """The size of the last step, in about standard errors."""
 _MOST_STEPS = 2000
 
@@ -25,12 +26,17 @@ class HuberFit:
     moving: np.ndarray
     """(designs, sites) whether the fit has not converged."""
 
+    @cached_property
+    def pulls(self) -> np.ndarray:
+        """The residuals, held within the bend."""
+        return np.minimum(np.maximum(self.residuals, -self.bend[..., None]), self.bend[..., None])
 
-def huber(units: np.ndarray, residuals: np.ndarray, counts: np.ndarray, floor: np.ndarray) -> HuberFit:
+
+def huber(units: np.ndarray, residuals: np.ndarray, present: np.ndarray, floor: np.ndarray) -> HuberFit:
     """Move from these residuals to the fit that `MASS::rlm` converges to: Huber's psi, with the MAD as scale.
 
     Each step is least squares on the clipped residuals, so the design is never factored again. Single
-    precision serves, as only the change from the start is found here.
+    precision serves, as only the change from the start is found here. With several designs, each has one site.
 
     Parameters
     ----------
@@ -38,27 +44,29 @@ def huber(units: np.ndarray, residuals: np.ndarray, counts: np.ndarray, floor: n
         (designs, p, samples)
     residuals
         (designs, sites, samples); 0 for the samples that a design lacks.
-    counts
-        (designs, 1) the samples that each design has.
+    present
+        (designs, samples)
     floor
         (designs, sites) the sum of squares that is rounding error.
     """
     (designs, sites, samples), p = residuals.shape, units.shape[1]
     units, current = units.astype(np.float32), residuals.reshape(-1, samples).astype(np.float32)
-    # The samples that a design lacks sort first.
-    middle = np.minimum(samples - counts + (counts - [1, 0]) // 2, samples - 1).repeat(sites, axis=0)
-    least = np.sqrt(floor / np.maximum(counts, 1)).ravel()
-    final, change, bends = np.empty_like(current), np.zeros((len(current), p)), np.empty(len(current))
+    # Half the samples that a design lacks count as huge, so that every site's median has the same rank.
+    counts, half = present.sum(axis=1, keepdims=True), samples // 2
+    padding = np.float32(1e15) * (~present & ((~present).cumsum(axis=1) > half - counts // 2))
+    odd, least = (counts % 2 == 1).repeat(sites), np.sqrt(floor / np.maximum(counts, 1)).ravel()
+    final, change, bends = (np.zeros((len(current), *size), np.float32) for size in ([samples], [p], []))
     active, moving = np.arange(len(current)), np.zeros(len(current), bool)
     for steps in range(_MOST_STEPS, 0, -1):
         sizes = np.abs(current)
-        sizes.sort(axis=1)
-        pair = sizes[np.arange(len(sizes))[:, None], middle]
-        bend = (pair[:, :1] + pair[:, 1:]) * (HUBER_K / _NORMAL_MAD / 2)
-        pulls = np.minimum(np.maximum(current, -bend, out=sizes), bend, out=sizes)
+        sizes += padding
+        sizes.partition(half, axis=1)
+        upper = sizes[:, half]
+        bend = (upper + np.where(odd, upper, sizes[:, :half].max(axis=1))) * (HUBER_K / _NORMAL_MAD / 2)
+        pulls = np.minimum(np.maximum(current, -bend[:, None], out=sizes), bend[:, None], out=sizes)
         step = _STEP * (pulls.reshape(len(units), -1, samples) @ units.mT)
         current -= (step @ units).reshape(current.shape)
-        step, bend = step.reshape(-1, p), bend[:, 0]
+        step = step.reshape(-1, p)
         change[active] += step
         size = np.sqrt(np.vecdot(step, step))
         going = (size > _TOLERANCE * bend) & (bend > least)
@@ -68,16 +76,16 @@ def huber(units: np.ndarray, residuals: np.ndarray, counts: np.ndarray, floor: n
             final[active], bends[active] = current, bend
             if not going.any():
                 break
-            active, current, middle, least = active[going], current[going], middle[going], least[going]
-            units = units[going] if designs > 1 else units
+            active, current, odd, least = active[going], current[going], odd[going], least[going]
+            if designs > 1:
+                units, padding = units[going], padding[going]
     return HuberFit(*(a.reshape(designs, sites, *a.shape[1:]) for a in (change, final, bends, moving)))
 
 
 def through_inliers(units: np.ndarray, fit: HuberFit, to_terms: np.ndarray) -> np.ndarray:
     """(designs, sites, k, k) the HC0 covariance of `to_terms` (designs, k, k) times the last coefficients."""
     (designs, sites, _), p, k = fit.residuals.shape, units.shape[1], to_terms.shape[-1]
-    sizes, bend = np.abs(fit.residuals), fit.bend[..., None].astype(np.float32)
-    weights = np.concatenate([sizes <= bend, np.minimum(sizes, bend) ** 2], axis=1, dtype=float)
+    weights = np.concatenate([fit.pulls == fit.residuals, fit.pulls**2], axis=1, dtype=float)
     # Only the inliers curve the loss. Every sample pulls on the fit.
     if p * p <= 4 * sites:  # Of the two orders of this product, the one with the smaller arrays.
         pairs = (units[:, None] * units[:, :, None]).reshape(designs, p * p, -1)

@@ -70,13 +70,15 @@ def _fit(design: Design, values: np.ndarray, scales: np.ndarray, kind: str) -> F
         residuals = y - coefficients @ units
         to_terms = root[:, -k:, -k:].mT
         if kind == "huber":
-            fit = huber(units, residuals, counts, floor)
+            fit = huber(units, residuals, scales[:, 0] > 0, floor)
             coefficients += fit.change
-            start = (
-                coefficients @ units
-            )  # The next data set differs in a few rows, so it starts from this fit.
+            # Least squares on these gives this fit, and so nearly that of the next data set.
+            start = y - (fit.residuals - fit.pulls)
             covariance = through_inliers(units, fit, to_terms)
-            exact, unsettled = exact | (fit.bend**2 * counts <= floor), unsettled | fit.moving
+            exact, unsettled = (
+                exact | (np.square(fit.bend, dtype=float) * counts <= floor),
+                unsettled | fit.moving,
+            )
         else:
             room = np.maximum(1 - np.einsum("gpn,gpn->gn", units, units), 1e-8)
             influence = to_terms @ units[:, -k:] / room[:, None] ** _LEVERAGE_POWERS[kind]
