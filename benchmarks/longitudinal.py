@@ -1,6 +1,7 @@
 """The figures of docs/longitudinal.md, as Markdown tables.
 
 Run with OMP_NUM_THREADS=1; times are CPU seconds. EWASMI_DATA names the folder of public data.
+Without a command, it runs all but `bias`, which takes minutes.
 """
 
 import re
@@ -37,9 +38,12 @@ ewasmi.heritability(people, people.set_index("id")["trait"], method="reml")
 """
 
 
-@click.group(help=__doc__)
-def main() -> None:
-    pass
+@click.group(help=__doc__, invoke_without_command=True)
+@click.pass_context
+def main(context: click.Context) -> None:
+    for command in () if context.invoked_subcommand else (memory, published, gemma, framingham):
+        command.main([], standalone_mode=False)
+        print()
 
 
 @main.command()
