@@ -30,6 +30,7 @@ ARIES = SMOKING | {
     "model": "age + parity + education + tenure + social_class + batch + smoking",
     "auxiliary": ["birth_weight", "alcohol", "smoked_in_pregnancy"],
 }
+NOISE = [f"x{at}" for at in range(56)]
 BMI = {"model": "age + sex + bmi", "exposure": "bmi"}
 CONFOUNDED = SMOKING | {"model": "age + sex + smoking + bmi", "exposure": "bmi"}
 
@@ -62,6 +63,16 @@ def rare_level(seed: int) -> Data:
     people.loc[people.index[people["smoking"] == "current"][9:], "smoking"] = "former"
     betas, truth = replace(cohort, complete=people).in_memory()
     return betas, masked(people, seed), truth
+
+
+def many_confounders(seed: int) -> Data:
+    cohort, rng = smoking_cohort(10_600, seed=seed), np.random.default_rng([seed, 3])
+    betas, truth = cohort.in_memory()
+    return (
+        betas,
+        cohort.masked.assign(**{name: rng.standard_normal(len(cohort.masked)) for name in NOISE}),
+        truth,
+    )
 
 
 def with_bmi(incomplete: str) -> Callable[[int], Data]:
@@ -119,6 +130,9 @@ PARTS = {
     "generated": Part(generated(smoking_cohort, 25_000), 40, SMOKING, 1e-4, beside=POLYREG),
     "no_signal": Part(generated(smoking_cohort, 10_000, associated=0), 20, SMOKING),
     "rare_level": Part(rare_level, 20, SMOKING),
+    "60_columns": Part(
+        many_confounders, 20, SMOKING | {"model": " + ".join([*NOISE, "age + sex + smoking"])}
+    ),
     "continuous": Part(with_bmi("bmi"), 20, BMI),
     "5_imputations": Part(generated(smoking_cohort, 10_000), 20, SMOKING | {"imputations": 5}),
     "20_imputations": Part(generated(smoking_cohort, 10_000), 20, SMOKING | {"imputations": 20}),

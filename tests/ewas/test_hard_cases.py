@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ewasmi import InputError
 from ewasmi.ewas.formula import parse
-from ewasmi.ewas.planning import METHODS
+from ewasmi.ewas.methods import METHODS
 
 ALL_METHODS = [*METHODS, "complete_case", "ipw"]
 REGRESSIONS = ["least_squares", "sandwich", "robust"]

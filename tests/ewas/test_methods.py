@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
 from ewasmi.ewas.bins import analyse_bin, analyse_bins, generator, impute_bin, read_bins
-from ewasmi.ewas.planning import METHODS
+from ewasmi.ewas.methods import METHODS
 from ewasmi.ewas.sizing import bin_bounds
 from ewasmi.stats.tails import inflation
 
@@ -149,6 +149,15 @@ def test_gaps_in_a_site_that_a_covariate_dominates_do_not_attenuate_it():
     whole = of_terms(analyse(betas, people), "estimate")
     betas.iloc[0, ::10] = np.nan
     assert_allclose(of_terms(analyse(betas, people), "estimate"), whole, rtol=0.04)
+
+
+def test_many_confounders_do_not_make_a_rare_level_common():
+    betas, people = study(450, 5, [], smoking=0.3)
+    people.loc[people.index[people["smoking"] == "current"][15:], "smoking"] = "never"
+    noise = pd.DataFrame(np.random.default_rng(1).standard_normal((450, 55)), people.index).add_prefix("x")
+    plan, read = plan_of(betas, people.join(noise), model=" + ".join([*noise, "smoking"]))
+    [draws] = impute_bin(plan, *next(read_bins(plan, read, range(1))), generator(1))
+    assert (draws == 2).mean() == pytest.approx(15 / 315, rel=0.3)
 
 
 def test_an_auxiliary_variable_recovers_information():

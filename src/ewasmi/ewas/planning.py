@@ -1,8 +1,8 @@
-"""Making the plan of an analysis. Each method says what its imputation models hold; the rest is shared."""
+"""Making the plan of an analysis: all that is worked out once, before the bins."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,16 @@ from scipy import special
 from ewasmi.config.ewas import Settings
 from ewasmi.errors import InputError
 from ewasmi.ewas import bins
-from ewasmi.ewas.bins import Plan, analyse_bins, generator
+from ewasmi.ewas.bins import Plan, generator
 from ewasmi.ewas.cohort import Cohort, Variable
 from ewasmi.ewas.components import principal_components
-from ewasmi.ewas.covariates import Covariates, build_covariates, columns, scaled
+from ewasmi.ewas.covariates import Covariates, build_covariates, columns
+from ewasmi.ewas.methods import METHODS, Predictors, Study
 from ewasmi.ewas.own_gain import own_gain
 from ewasmi.ewas.regression import Gap, Regression
-from ewasmi.ewas.results import Results, pool
-from ewasmi.ewas.score import cross_fitted_scores
-from ewasmi.ewas.selection import CANDIDATES, forward_selection
+from ewasmi.ewas.results import Results
 from ewasmi.ewas.sites import Preparation, Reader, Sites
-from ewasmi.ewas.sizing import SHARED_BLOCK, Sizing, bin_bounds, check_complete_cases, shifts, size_up
+from ewasmi.ewas.sizing import SHARED_BLOCK, bin_bounds, check_complete_cases, shifts, size_up
 from ewasmi.imputation.base import PRIOR_SD, fit_base, new_target
 from ewasmi.imputation.chains import impute
 from ewasmi.imputation.predictors import as_predictors
@@ -79,31 +78,6 @@ class Planned:
         }
 
 
-@dataclass(frozen=True)
-class _Study:
-    sites: Sites
-    covariates: Covariates
-    sizing: Sizing
-    settings: Settings
-    unimputed: Plan | None
-    """The complete-case analysis."""
-    fallbacks: Counter[str]
-    findings: dict[str, Any]
-
-
-@dataclass(frozen=True)
-class _Predictors:
-    """What a method puts in the imputation models, beside the covariates."""
-
-    own_sites: bool = True
-    """Whether the tested sites are in. If not, one run serves all."""
-    alone: bool = False
-    refine: bool = False
-    carried_rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
-    extra_sites: list[np.ndarray] = field(default_factory=list)
-    extra_covariates: list[np.ndarray] = field(default_factory=list)
-
-
 def make_plan(cohort: Cohort, read: Reader, rows: np.ndarray, settings: Settings) -> Planned:
     """Plan the analysis of these rows of the store, given in rising order."""
     covariates = build_covariates(cohort, settings.model)
@@ -136,7 +110,7 @@ def make_plan(cohort: Cohort, read: Reader, rows: np.ndarray, settings: Settings
     findings = {"bin_size": sizing.bin_size, "selected_rows": [], "scores": {}, "fallbacks": fallbacks}
     if sizing.targets:
         unimputed = plan if complete_case else None
-        study = _Study(sites, covariates, sizing, settings, unimputed, fallbacks, findings)
+        study = Study(sites, covariates, sizing, settings, unimputed, fallbacks, findings)
         plan = _with_imputation(plan, study, METHODS[settings.method](study))
     elif settings.method == "ipw" and covariates.incomplete:
         weights = _inverse_probabilities(covariates)
@@ -197,7 +171,7 @@ def _inverse_probabilities(covariates: Covariates) -> np.ndarray:
     return 1 / probabilities(design, fit.coefficients)[complete, 1]
 
 
-def _with_imputation(plan: Plan, study: _Study, predictors: _Predictors) -> Plan:
+def _with_imputation(plan: Plan, study: Study, predictors: Predictors) -> Plan:
     settings, variables = study.settings, study.sizing.targets
     fixed = np.concatenate([study.covariates.predictors(), *predictors.extra_covariates])
     targets = []
@@ -206,9 +180,8 @@ def _with_imputation(plan: Plan, study: _Study, predictors: _Predictors) -> Plan
         targets.append(new_target(variable.name, len(variable.levels), ordered, variable.values, shift))
         if lost := len(fixed) - len(orthonormal(fixed[:, ~variable.missing])):
             study.fallbacks[f"predictors that the observed rows of {variable.name} say nothing about"] += lost
-    model = fit_base(
-        fixed, targets, settings.imputer, settings.imputations, generator(settings.seed, bins.BASE)
-    )
+    rng, confounders = generator(settings.seed, bins.BASE), len(orthonormal(study.covariates.fixed)) - 1
+    model = fit_base(fixed, targets, settings.imputer, settings.imputations, rng, confounders)
     if settings.thinning != "auto":
         model = replace(model, thinning=settings.thinning)
     study.findings.update(chains=model.chains, burn_in=model.burn_in, thinning=model.thinning)
@@ -235,82 +208,3 @@ def _with_imputation(plan: Plan, study: _Study, predictors: _Predictors) -> Plan
         # The complete data's degrees of freedom are the most, so this passes every p below REFINE_BELOW.
         refine_above=float(terms * special.fdtri(terms, df, 1 - REFINE_BELOW)) if predictors.refine else None,
     )
-
-
-def _score_bins(study: _Study) -> _Predictors:
-    variables, rng = study.sizing.scored, generator(study.settings.seed, bins.FOLDS)
-    scores = (
-        cross_fitted_scores(study.sites, study.covariates.predictors(), variables, rng) if variables else []
-    )
-    for variable, score in zip(variables, scores, strict=True):
-        used = bool(len(score.columns))
-        record = {"used": used, "out_of_fold_r2": score.out_of_fold_r2, "sites": score.sites}
-        study.findings["scores"][variable.name] = record
-        if not used:
-            study.fallbacks[f"the score of {variable.name} has no out-of-fold signal, and was left out"] += 1
-    return _Predictors(refine=True, extra_covariates=[score.columns for score in scores])
-
-
-def _complete_case_hits(study: _Study, most: int) -> np.ndarray:
-    """The rows of the strongest Bonferroni-significant sites."""
-    hits = np.empty(0, int)
-    if plan := study.unimputed:
-        settings = study.settings.model_copy(update={"alpha": study.settings.selection_alpha})
-        moments, count = analyse_bins(plan, study.sites.read), len(plan.rows)
-        table = pool(moments, np.arange(count), count, study.covariates.terms, 1, settings).table
-        strength = table.loc[table["significant"], "neg_log10_p"]
-        hits = plan.rows[strength.sort_values(ascending=False, kind="stable").index]
-    if not len(hits):
-        study.fallbacks["no complete-case hits, so no site was selected"] += 1
-    elif len(hits) > most:
-        study.fallbacks[f"complete-case hits left out, beyond the strongest {most}"] += len(hits) - most
-    return hits[:most]
-
-
-def _wu_rows(study: _Study, most: int) -> np.ndarray:
-    """The sites that predict the model's least complete variable, in the complete cases."""
-    hits, complete = _complete_case_hits(study, CANDIDATES), study.covariates.complete
-    if not len(hits):
-        return hits
-    target = max(study.covariates.incomplete, key=lambda variable: variable.missing.sum())
-    others = [scaled(variable) for variable in study.covariates.varying if variable is not target]
-    covariates = orthonormal(np.concatenate([study.covariates.fixed, *others])[:, complete])
-    candidates = study.sites.take(hits).values[:, complete]
-    chosen = forward_selection(
-        covariates * np.sqrt(complete.sum()),
-        candidates,
-        target.values[complete],
-        len(target.levels),
-        most + 1,
-    )
-    if len(chosen) > most:
-        study.fallbacks[f"forward selection was stopped at {most} sites, which is all that fit"] += 1
-    return hits[chosen[:most]]
-
-
-def _pca(study: _Study) -> _Predictors:
-    components, distinct = principal_components(study.sites)
-    first = study.settings.principal_components  # These are covariates already.
-    count = min(max(distinct - first, 1), _shared_room(study))
-    if distinct - first > count:
-        study.fallbacks[f"principal components left out, beyond the first {count}"] += (
-            distinct - first - count
-        )
-    study.findings["components"] = count
-    return _Predictors(own_sites=False, extra_sites=[components[first : first + count]])
-
-
-def _shared_room(study: _Study) -> int:
-    """With more predictors than half the rows, a model's draws are mostly noise."""
-    return max(study.sizing.room // 2, 1)
-
-
-METHODS: dict[str, Callable[[_Study], _Predictors]] = {
-    "score_bins": _score_bins,
-    "random_bins": lambda study: _Predictors(),
-    "separate": lambda study: _Predictors(alone=True),
-    "naive": lambda study: _Predictors(False, carried_rows=_complete_case_hits(study, _shared_room(study))),
-    "wu": lambda study: _Predictors(False, carried_rows=_wu_rows(study, _shared_room(study))),
-    "wu_bins": lambda study: _Predictors(carried_rows=_wu_rows(study, study.sizing.bin_size // 2)),
-    "pca": _pca,
-}

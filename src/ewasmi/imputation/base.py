@@ -15,6 +15,7 @@ CHAINS = 10
 POOL = 1000
 """Draws of each base model, from which every imputation picks one."""
 PRIOR_SD, INTERCEPT_SD = 2.5, 10.0
+_CONFOUNDER_SDS = PRIOR_SD / 2.0 ** np.arange(7, -1, -1)
 MOST_THINNING = 25
 _CYCLES = 3
 _ROUNDS = 10
@@ -28,25 +29,33 @@ def new_target(name: str, levels: int, ordered: bool, values: np.ndarray, shift:
 
 
 def fit_base(
-    fixed: np.ndarray, targets: list[Target], imputer: str, imputations: int, rng: np.random.Generator
+    fixed: np.ndarray,
+    targets: list[Target],
+    imputer: str,
+    imputations: int,
+    rng: np.random.Generator,
+    confounders: int = 0,
 ) -> ImputationModel:
     """Draw each categorical target's model given the other covariates, and find where the chains start.
 
     Several targets are first imputed from the covariates alone, and the base models fitted to those data
-    sets. How slowly that run mixes sets the burn-in and the thinning.
+    sets. How slowly that run mixes sets the burn-in and the thinning. The first `confounders` rows of
+    `fixed` after the intercept are those that every site's regression adjusts for.
     """
     chains = 1 if len(targets) == 1 else min(CHAINS, imputations)
     unshifted = [
         replace(t, shift=np.zeros(t.width), starts=rng.choice(t.values[t.observed], (len(t.missing), chains)))
         for t in targets
     ]
-    model = _refit(ImputationModel(fixed, tuple(unshifted), "bayesian", chains * _ROUNDS, 1), rng)
+    model = _refit(
+        ImputationModel(fixed, tuple(unshifted), "bayesian", chains * _ROUNDS, 1), confounders, rng
+    )
     thinning = 1
     if len(targets) > 1:
         for _ in range(_CYCLES):
             drawn = [values[0] for values in impute(model, np.empty((1, 0, fixed.shape[1])), rng)]
             moved = (replace(t, starts=v[:, -chains:]) for t, v in zip(model.targets, drawn, strict=True))
-            model = _refit(replace(model, targets=tuple(moved)), rng)
+            model = _refit(replace(model, targets=tuple(moved)), confounders, rng)
         slowest = max(autocorrelation(t, v, chains) for t, v in zip(model.targets, drawn, strict=True))
         steps = math.log(_INDEPENDENT) / math.log(np.clip(slowest, _INDEPENDENT, 0.99))
         thinning = min(math.ceil(steps), MOST_THINNING)
@@ -54,7 +63,7 @@ def fit_base(
     return ImputationModel(fixed, tuple(shifted), imputer, imputations, thinning)
 
 
-def _refit(model: ImputationModel, rng: np.random.Generator) -> ImputationModel:
+def _refit(model: ImputationModel, confounders: int, rng: np.random.Generator) -> ImputationModel:
     """Fit the base models to each chain's starting values, and draw from their normal approximations."""
     fixed = np.broadcast_to(model.fixed, (model.chains, *model.fixed.shape))
     targets = []
@@ -63,7 +72,8 @@ def _refit(model: ImputationModel, rng: np.random.Generator) -> ImputationModel:
             design = np.concatenate([fixed, model.start[:, order[: -target.width]]], axis=1)
             k, p = target.width, design.shape[1]
             counts = np.eye(target.levels)[target.values[target.observed].astype(int)]
-            fit = fit_multinomial(design[..., target.observed].mT, counts, _prior(target, p))
+            known = design[..., target.observed].mT
+            fit = fit_multinomial(known, counts, _likeliest_prior(target, known[0], counts, confounders))
             _, root = cholesky_and_inverse(fit.information)
             errors = rng.standard_normal((model.chains, POOL // model.chains, k * p)) @ root
             pool = (fit.coefficients[:, None] + errors.reshape(model.chains, -1, k, p)).reshape(-1, k, p)
@@ -72,10 +82,30 @@ def _refit(model: ImputationModel, rng: np.random.Generator) -> ImputationModel:
     return replace(model, targets=tuple(targets))
 
 
-def _prior(target: Target, predictors: int) -> np.ndarray:
-    """A weak ridge. An ordinal target's slopes are held equal between adjacent levels."""
-    slopes = np.arange(predictors) > 0
-    ridge = np.kron(np.eye(target.width), np.diag(np.where(slopes, PRIOR_SD, INTERCEPT_SD) ** -2.0))
+def _likeliest_prior(target: Target, design: np.ndarray, counts: np.ndarray, confounders: int) -> np.ndarray:
+    """The prior whose spread for the confounders' slopes has the highest marginal likelihood, by Laplace.
+
+    Under a weak prior, dozens of confounders give a rare level wild log-odds. It is then imputed far too
+    often, which attenuates its effect. Shrinking them is safe because the analysis adjusts for them anyway.
+    That is not so for the other slopes, which carry the information that imputation recovers.
+    """
+    spreads, shrunk = np.r_[INTERCEPT_SD, np.full(design.shape[1] - 1, PRIOR_SD)], slice(1, 1 + confounders)
+    scales = np.maximum(design[:, shrunk].std(axis=0), 1e-9)
+    start, tried = None, []
+    for spread in _CONFOUNDER_SDS:
+        spreads[shrunk] = np.minimum(spread / scales, PRIOR_SD)
+        prior = _prior(target, spreads)
+        fit = fit_multinomial(design, counts, prior, start)
+        volume = np.linalg.slogdet(prior)[1] - np.linalg.slogdet(fit.information)[1]
+        start = fit.coefficients
+        tried.append((float(fit.log_posterior + volume / 2), prior))
+    return max(tried, key=lambda pair: pair[0])[1]
+
+
+def _prior(target: Target, spreads: np.ndarray) -> np.ndarray:
+    """A ridge with these standard deviations. An ordinal target's slopes are held equal between levels."""
+    slopes = np.arange(len(spreads)) > 0
+    ridge = np.kron(np.eye(target.width), np.diag(spreads**-2))
     if not target.ordered:
         return ridge
     bends = np.diff(np.eye(target.levels)[:, 1:], n=2, axis=0)

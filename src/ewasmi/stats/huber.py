@@ -36,7 +36,8 @@ def huber(units: np.ndarray, residuals: np.ndarray, present: np.ndarray, floor: 
     """Move from these residuals to the fit that `MASS::rlm` converges to: Huber's psi, with the MAD as scale.
 
     Each step is least squares on the clipped residuals, so the design is never factored again. Single
-    precision serves, as only the change from the start is found here. With several designs, each has one site.
+    precision serves, as only the change from the start is found here.
+    With several designs, each has one site.
 
     Parameters
     ----------
