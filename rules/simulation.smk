@@ -1,14 +1,10 @@
-from ewasmi.workflow.session import plain_errors
 from ewasmi.workflow.simulation_schedule import StudySchedule
 from ewasmi.workflow.sizes import import_minutes, plan_megabytes
 
 SCHEDULE = StudySchedule(RUN)
 
 
-def repeat_files(wildcards):
-    checkpoints.simulation_study.get()
-    with plain_errors():
-        return [name for names in SCHEDULE.files().values() for name in names]
+include: "simulation_inputs.smk"
 
 
 rule all:
