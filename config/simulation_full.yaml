@@ -14,11 +14,13 @@ variables:
 scale: standardised
 bonferroni_tests: 482739
 
-# The paper's eight rows. To set the default beside them, add {method: score_bins, imputer: bayesian, bin_size: auto}.
+# The paper's eight rows.
+# To set the default beside them, add {method: score_bins, imputer: bayesian, bin_size: auto}.
 methods: [complete_case, separate, random_bins, naive, wu, wu_bins]
 bin_sizes: [150, 45]
 imputers: [polyreg]
 imputations: 100
+# joint_test: D2 # The test in the paper's code.
 mechanisms: [MM1, MM2]
 repeats: 10
 illustration_repeats: 1000

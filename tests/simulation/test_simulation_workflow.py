@@ -39,7 +39,9 @@ def test_a_study_runs_and_then_does_only_what_is_new(tmp_path):
         2,
     ]
     assert before["true_positive_pct"].between(30, 100).all()
-    assert len(json.loads((output / "run.json").read_text())["inputs"]) == 3
+    record = json.loads((output / "run.json").read_text())
+    assert len(record["inputs"]) == 3
+    assert record["analysis_seconds"] > 2 * before["seconds"].sum()
 
     after, more_files = run(methods=["score_bins", "complete_case"], title="<i>Mine")
     assert files.items() < more_files.items()

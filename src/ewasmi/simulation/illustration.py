@@ -1,5 +1,6 @@
 """The paper's small example: an outcome that is left out of the imputation model is biased towards zero."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -33,6 +34,7 @@ def _repeat(rng: np.random.Generator) -> Figures:
         "all_outcomes": (gappy, "random_bins", every),
         "significant_outcomes": (gappy, "naive", every[1:]),  # The first is never a candidate.
     }
+    start = time.process_time()
     for name, (cohort, method, candidates) in analyses.items():
         settings = Settings.model_validate(
             {"model": exposure.name, "exposure": exposure.name, "method": method}
@@ -50,3 +52,4 @@ def _repeat(rng: np.random.Generator) -> Figures:
                     Measure("illustration", "when_left_out", str(outcome + 1)),
                     np.nan if included else estimate,
                 )
+    yield Measure("time", "seconds"), time.process_time() - start

@@ -25,7 +25,6 @@ def write_outputs(
     }
     for name in tables.keys() & config.file_names():
         write_table(tables[name], folder / name)
-    performance = summary.performance
     record = {
         "config": config.model_dump(mode="json"),
         **provenance,
@@ -34,7 +33,7 @@ def write_outputs(
         "terms": study.terms,
         "threshold": config.alpha / study.tests,
         "complete_found": study.significant.sum(),
-        "analysis_seconds": (performance["seconds"] * performance["repeats"]).sum(),
+        "analysis_seconds": summary.seconds,
         "left_out": study.cohort.left_out,
         "events": summary.events.to_dict("records"),
     }

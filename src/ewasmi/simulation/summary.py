@@ -26,6 +26,8 @@ class Summary:
     illustration: pd.DataFrame
     events: pd.DataFrame
     """In how many repeats each fallback was taken, and each failure met."""
+    seconds: float
+    """The CPU time of all the analyses."""
 
 
 def averaged(parts: Sequence[Repeats]) -> pd.DataFrame:
@@ -51,12 +53,15 @@ def summarise(results: Sequence[tuple[Row, Sequence[Repeats]]], illustration: Re
     bias = _widened(of("bias")[of("bias")["mechanism"] != NO_MECHANISM], [*KEYS, "term", "group", "sign"])
     calibration = of("calibration")[[*KEYS, "group", "term", "name", "value", "mcse"]]
     events = of("failures", "fallbacks")[["mechanism", "label", "table", "name", "repeats"]]
+    illustrated = averaged([illustration]) if illustration else figures[:0]
+    timed = pd.concat([table[table["name"] == "seconds"] for table in (figures, illustrated)])
     return Summary(
         _with_relative_time(performance.rename(columns={"succeeded": "repeats"})),
         bias[bias["sites"] > 0],
         calibration.rename(columns={"name": "measure"}),
-        _illustration(illustration) if illustration else pd.DataFrame(),
+        _illustration(illustrated) if illustration else pd.DataFrame(),
         events.rename(columns={"table": "kind", "name": "event"}),
+        float((timed["value"] * timed["repeats"]).sum()),
     )
 
 
@@ -98,7 +103,9 @@ def _with_relative_time(performance: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _illustration(repeats: Repeats) -> pd.DataFrame:
-    table = _widened(averaged([repeats]), ["term"]).rename(columns={"term": "outcome"})
+def _illustration(figures: pd.DataFrame) -> pd.DataFrame:
+    table = _widened(figures[figures["table"] == "illustration"], ["term"]).rename(
+        columns={"term": "outcome"}
+    )
     table.insert(1, "sd", SDS)
     return table
