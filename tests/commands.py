@@ -74,9 +74,10 @@ import os, pathlib, sys, time
 if sys.argv[0].endswith(".bins.py"):
     from ewasmi.ewas import bins
 
-    def analyse_bin(plan, index, block, real=bins.analyse_bin):
-        {statement}
-        return real(plan, index, block)
+    def analyse_batch(plan, batch, block, real=bins.analyse_batch):
+        for index in batch:
+            {statement}
+        return real(plan, batch, block)
 
-    bins.analyse_bin = analyse_bin
+    bins.analyse_batch = analyse_batch
 """

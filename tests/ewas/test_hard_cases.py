@@ -223,3 +223,11 @@ def test_any_small_study_gives_results_or_a_refusal(seed, samples, method, imput
     fitted = results[results["note"] == ""]
     assert np.isfinite(fitted.select_dtypes(float)).all(axis=None) and fitted["p"].between(0, 1).all()
     assert results["p"].notna().sum() == len(fitted)
+
+
+def test_delta_leaves_a_stratum_with_nothing_missing_as_it_is():
+    betas, people = study()
+    women = {"stratum": ("sex", "female")}
+    people = people[people["smoking"].notna() | (people["sex"] == "male")]
+    shifted = analyse(betas, people, delta={"smoking": 1}, **women)
+    assert shifted["p"].equals(analyse(betas, people, **women)["p"])

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
-from ewasmi.ewas.bins import analyse_bin, analyse_bins, generator, impute_bin, read_bins
+from ewasmi.ewas.bins import analyse_batch, analyse_bins, generator, impute_bin, read_bins
 from ewasmi.ewas.methods import METHODS
 from ewasmi.ewas.sizing import bin_bounds
 from ewasmi.stats.tails import inflation
@@ -69,7 +69,7 @@ def test_a_bin_depends_on_the_seed_and_itself_alone():
     plan, read = plan_of(betas, people)
     whole = analyse_bins(plan, read)
     [(index, block)] = read_bins(plan, read, range(2, 3))
-    assert_array_equal(analyse_bin(plan, index, block), whole[30:45])
+    assert_array_equal(analyse_batch(plan, range(index, index + 1), block), whole[30:45])
     assert (analyse_bins(replace(plan, seed=2), read)["estimate"] != whole["estimate"]).all()
 
 
@@ -89,7 +89,9 @@ def test_bins_taken_together_equal_bins_taken_singly(settings, missing):
     betas.iloc[::3] = betas[::3].mask(np.random.default_rng(1).random(betas[::3].shape) < 0.02)
     betas.iloc[20] = 0.5
     plan, read = plan_of(betas, people, model="age + bmi + smoking", **settings, bin_size=9, imputations=5)
-    singly = [analyse_bin(plan, *one) for one in read_bins(plan, read, range(plan.bins))]
+    singly = [
+        analyse_batch(plan, range(at, at + 1), one) for at, one in read_bins(plan, read, range(plan.bins))
+    ]
     assert_array_equal(analyse_bins(plan, read), np.concatenate(singly))
 
 

@@ -76,24 +76,16 @@ def analyse_bins(plan: Plan, read: Reader) -> np.ndarray:
     return np.concatenate([analyse_batch(plan, *one) for one in read_batches(plan, read, range(plan.bins))])
 
 
-def analyse_bin(plan: Plan, index: int, block: Block) -> np.ndarray:
-    """The moments of one bin's sites, which depend on the plan and the bin alone."""
-    return analyse_batch(plan, range(index, index + 1), block)
-
-
 def analyse_batch(plan: Plan, batch: range, block: Block) -> np.ndarray:
-    """The moments of some adjacent bins. Taking them together only spares calls, and changes no result."""
+    """The moments of some adjacent bins. Each depends on the plan and itself alone, not on the batch."""
     places = np.arange(plan.bounds[batch.start], plan.bounds[batch.stop])
     if plan.alone:
         return _each_alone(plan, places, block)
 
     def shape(index: int) -> tuple[int, int, bool]:
         unit = block.unit[_span(plan, batch, index, index)]
-        return (
-            len(unit),
-            int(np.count_nonzero(unit)),
-            index == plan.bins - 1,
-        )  # The last holds any carried sites.
+        # The last bin holds any carried sites.
+        return len(unit), int(np.count_nonzero(unit)), index == plan.bins - 1
 
     parts = []
     for _, group in groupby(batch, shape):

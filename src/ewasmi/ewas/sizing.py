@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ewasmi.config.ewas import Settings
+from ewasmi.config.ewas import Analysis, Settings
 from ewasmi.errors import InputError, listing, suggestion
 from ewasmi.ewas.cohort import Variable
 from ewasmi.ewas.covariates import SPARE_ROWS, Covariates, columns
@@ -78,7 +78,9 @@ def check_complete_cases(covariates: Covariates, width: int) -> None:
 def shifts(targets: list[Variable], settings: Settings) -> list[np.ndarray]:
     """Each target's `delta`, for each of its columns."""
     names = [target.name for target in targets]
-    for name in settings.delta.keys() - set(names):
+    # A variable may be complete within a stratum. The analysis of everyone catches a wrong name.
+    stratified = isinstance(settings, Analysis) and settings.stratum
+    for name in () if stratified else settings.delta.keys() - set(names):
         others = suggestion(name, names) if names else "No variable of the model has missing values."
         raise InputError(f"delta: {name!r} is not a variable that is imputed. {others}")
     found = []

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ewasmi.errors import InputError
-from ewasmi.ewas.bins import analyse_bin, read_bins
+from ewasmi.ewas.bins import analyse_batch, read_batches, read_bins
+from ewasmi.ewas.sites import Block
 from ewasmi.io.partials import write_partial
 from ewasmi.io.plans import read_plan
 from ewasmi.io.sites import open_store
@@ -21,13 +22,22 @@ def analyse(store_path: Path, plan_path: Path, bins: range, folder: Path) -> Non
         raise InputError("The code changed during the run. Run the same command again.")
     done: dict[int, np.ndarray] = {}
     failed: dict[int, Exception] = {}
+
+    def attempt(batch: range, block: Block) -> None:
+        try:
+            cuts = plan.bounds[batch.start + 1 : batch.stop] - plan.bounds[batch.start]
+            done.update(zip(batch, np.split(analyse_batch(plan, batch, block), cuts), strict=True))
+        except Exception as error:
+            if len(batch) == 1:
+                failed[batch.start] = error
+                return
+            for index, sites in read_bins(plan, store.read, batch):
+                attempt(range(index, index + 1), sites)
+
     try:
         with open_store(store_path) as store:
-            for index, block in read_bins(plan, store.read, bins):
-                try:
-                    done[index] = analyse_bin(plan, index, block)
-                except Exception as error:
-                    failed[index] = error
+            for batch, block in read_batches(plan, store.read, bins):
+                attempt(batch, block)
     finally:
         for succeeded, group in groupby(bins, done.__contains__):
             if succeeded:
