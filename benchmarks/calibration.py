@@ -193,7 +193,7 @@ def measure(part: Part, share: float) -> dict[str, Figures]:
     return {name: figures(own, part.level) for name, own in runs.items()}
 
 
-def far_tail(samples: int, missing: float, repeats: int) -> dict[str, list[float]]:
+def far_tail(samples: int, missing: float, repeats: int) -> dict[str, pd.DataFrame]:
     """The rate of p < 1e-5 and of p < 1e-7 among normal nulls, over nominal, by importance sampling.
 
     Each null is given a complete-case effect of a random size, and weighted by the chance of that size.
@@ -215,7 +215,7 @@ def far_tail(samples: int, missing: float, repeats: int) -> dict[str, list[float
             moments = analyse_bins(plan, nulls.__getitem__)
             p = pool(moments, plan.rows, made.sites, planned.terms, plan.imputations, analysis).table["p"]
             own.append([(weights * (p < level)).mean() / level for level in (1e-5, 1e-7)])
-    return {method: np.mean(own, axis=0).tolist() for method, own in rates.items()}
+    return {method: pd.DataFrame(own) for method, own in rates.items()}
 
 
 def plan_of(betas: pd.DataFrame, people: pd.DataFrame, **settings: Any) -> tuple[Analysis, Planned]:
@@ -226,13 +226,14 @@ def plan_of(betas: pd.DataFrame, people: pd.DataFrame, **settings: Any) -> tuple
 
 
 def misses(part: Part, own: Figures, cases: Figures) -> Iterator[str]:
-    if own.nulls and not 0.92 <= own.inflation / cases.inflation <= 1.04:
+    # Sandwich errors are off for a rare level, imputed or not. There the aim is to be no worse than without.
+    sandwich = "regression" in part.settings
+    nearer = sandwich and abs(own.inflation - 1) <= abs(cases.inflation - 1)
+    if own.nulls and not (nearer or 0.92 <= own.inflation / cases.inflation <= 1.04):
         yield "lambda"
     if own.nulls and own.excess > 1.3 * max(cases.excess, 1):
         yield "small p-values"
-    # Sandwich intervals are short for a rare level, imputed or not, so those are held to the complete cases'.
-    least = np.minimum(cases.coverage, 0.93) if "regression" in part.settings else 0.93
-    if own.nulls and (own.coverage < least).any():
+    if (own.coverage < 0.93).any():
         yield "coverage"
     if part.most_bias and (np.abs(own.recovered - 1) > part.most_bias).any():
         yield "bias"
@@ -266,8 +267,9 @@ def main(parts: tuple[str, ...], share: float) -> None:
     if "far_tail" in parts or not parts:
         print_row(["People", "Missing", "Method", "p < 1e-5, over expected", "p < 1e-7"], header=True)
         for samples, missing in ((200, 0.5), (464, 0.3), (1000, 0.3)):
-            for method, rates in far_tail(samples, missing, max(int(10 * share), 1)).items():
-                print_row([samples, f"{missing:.0%}", f"`{method}`", *(f"{rate:.2f}" for rate in rates)])
+            for method, rates in far_tail(samples, missing, max(int(30 * share), 2)).items():
+                cells = (f"{rate.mean():.2f} ± {rate.sem():.2f}" for _, rate in rates.items())
+                print_row([samples, f"{missing:.0%}", f"`{method}`", *cells])
     sys.exit(failed)
 
 
