@@ -163,7 +163,7 @@ def main(parts: tuple[str, ...]) -> None:
     failed = False
     for timing in (timing for name in parts or PARTS for timing in PARTS[name]()):
         ratio = timing.their_seconds / timing.seconds
-        failed |= ratio < timing.least
+        failed |= bool(ratio < timing.least)
         target = f"{times(timing.least)}: {verdict(ratio >= timing.least)}" if timing.least else ""
         ours, theirs = map(duration, (timing.seconds, timing.their_seconds))
         print_row([timing.what, ours, timing.against, theirs, times(ratio), target])
