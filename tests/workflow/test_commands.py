@@ -88,7 +88,7 @@ def test_models_and_strata_share_a_store_in_a_folder_with_an_awkward_name(fresh,
     assert "adjusted_sex_male: 6 bins: 6 done" in study.ewasmi("status")
 
 
-def test_the_papers_config_downloads_its_cohort(fresh, clean):
+def test_the_papers_config_downloads_its_cohort(fresh):
     people = pd.read_csv(fresh.folder / "samples_complete.csv")
     people["smoking"] = people["smoking"].map({"never": 0, "former": 1, "current": 2})
     names = {"age": "age", "sex": "gender"}
@@ -111,7 +111,9 @@ def test_the_papers_config_downloads_its_cohort(fresh, clean):
         fresh.set(output="results", bins_per_job=10).ewasmi("run", env={"no_proxy": "127.0.0.1"})
         server.shutdown()
     assert (fresh.results()["n"] == 200).all()
-    assert fresh.results()["p"].idxmin() == clean.results()["p"].idxmin()
+    people["y"] = betas.iloc[0, 1:].to_numpy(float)
+    expected = smf.ols("y ~ age + sex + C(smoking)", people).fit().pvalues["C(smoking)[T.2]"]
+    assert fresh.results()["smoking_current_p"].iloc[0] == pytest.approx(expected)
     assert "Nothing to be done" in fresh.ewasmi("run")
 
 
