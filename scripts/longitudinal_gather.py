@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from ewasmi.workflow.job import reporting
-
 from ewasmi.workflow.longitudinal import gather
 
 with reporting(snakemake.log[0]):

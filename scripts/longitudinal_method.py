@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from ewasmi.workflow.job import reporting
-
 from ewasmi.workflow.longitudinal import run_method
 
 with reporting(snakemake.log[0]):
