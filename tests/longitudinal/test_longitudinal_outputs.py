@@ -56,9 +56,9 @@ def test_family_comes_closest_to_the_complete_data(example):
 
 
 def test_family_is_unbiased_where_regression_is_not(tmp_path):
-    """One study's error has an SD of 0.02, so the bound is on the mean of several."""
+    """One study's error has an SD of 0.02, so the bound is on the mean of twelve."""
     h2 = []
-    for seed in range(1, 6):
+    for seed in range(1, 13):
         write_tables(simulate(np.random.default_rng(seed)), tmp_path)
         config = configure(
             tmp_path, pedigree="pedigree.csv", complete_visits="complete_visits.csv", seed=seed
