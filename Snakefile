@@ -1,4 +1,4 @@
-"""snakemake --configfile CONFIG [--profile profiles/slurm]"""
+# snakemake --configfile CONFIG [--profile profiles/slurm]
 
 from pathlib import Path
 
