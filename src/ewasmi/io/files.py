@@ -1,4 +1,4 @@
-"""Writing a file so that no reader ever sees half of it."""
+"""Files of any kind: finding one, writing one so that no reader sees half of it, and keying its content."""
 
 import hashlib
 import json
@@ -7,7 +7,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ewasmi.errors import InputError
+
 TEMPORARY_PREFIX = ".ewasmi-tmp-"
+
+
+def require_file(path: Path) -> None:
+    """Stop unless `path` is a file with something in it."""
+    if not path.is_file():
+        problem = "is a folder, not a file" if path.is_dir() else "does not exist"
+        raise InputError(f"{path} {problem}. Paths are taken from the folder of the config file.")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path} is empty. Export or copy it again.")
 
 
 @contextmanager

@@ -5,20 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from ewasmi.config.inputs import MatrixOptions
-from ewasmi.io import packages
+from ewasmi.io import endings
+from ewasmi.io.files import require_file
 from ewasmi.io.layout import spellings
 from ewasmi.io.matrix import Matrix
 from ewasmi.io.matrix_frames import open_frame_matrix, open_parquet_matrix
 from ewasmi.io.matrix_hdf5 import open_hdf5_matrix
 from ewasmi.io.matrix_text import open_text_matrix
-from ewasmi.io.text import require_file
 
 __all__ = ["Matrix", "open_matrix"]
 
 _OPENERS = (
-    dict.fromkeys(packages.FRAMES | packages.SPREADSHEETS, open_frame_matrix)
-    | dict.fromkeys(packages.PARQUET, open_parquet_matrix)
-    | dict.fromkeys([".h5", ".hdf5", ".hdf", ".h5ad"], open_hdf5_matrix)
+    dict.fromkeys(endings.LOADED_WHOLE, open_frame_matrix)
+    | dict.fromkeys(endings.PARQUET, open_parquet_matrix)
+    | dict.fromkeys(endings.HDF5, open_hdf5_matrix)
 )
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ewasmi.config.inputs import MatrixOptions
-from ewasmi.io import packages
+from ewasmi.io import endings, packages
 from ewasmi.io.cells import cell_text
 from ewasmi.io.ids import check_count, check_ids
 from ewasmi.io.layout import Layout, find_layout
@@ -22,7 +22,7 @@ _PREVIEW_CELLS = 100_000
 
 def open_frame_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Matrix:
     """Read a file of R, Excel, Stata or SPSS, all at once."""
-    if path.suffix.lower() in packages.SPREADSHEETS:
+    if path.suffix.lower() in endings.SPREADSHEETS:
         frame = read_table(path)
     else:
         frame = packages.read_frame(path, options.object, prefer_matrix=True)

@@ -8,12 +8,8 @@ import pandas as pd
 
 from ewasmi.errors import InputError, listing, suggestion
 from ewasmi.io.cells import cell_text
+from ewasmi.io.endings import PARQUET, R_FILES
 from ewasmi.io.text import HEAD_LINES, Row, find_header, readable
-
-SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
-R_FILES = {".rds", ".rdata", ".rda"}
-PARQUET = {".parquet", ".pq"}
-FRAMES = R_FILES | PARQUET | {".dta", ".sav", ".zsav"}
 
 
 def sheet_rows(path: Path) -> list[Row]:

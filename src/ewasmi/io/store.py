@@ -24,12 +24,9 @@ import pandas as pd
 
 from ewasmi.io.files import atomic
 from ewasmi.io.ids import check_ids
-from ewasmi.io.matrix import Matrix, check_finite, slices
+from ewasmi.io.matrix import Matrix, slices
+from ewasmi.io.sites import VERSION
 
-__all__ = ["FORMAT", "VERSION", "check_finite", "check_ids", "site_order", "write_store"]
-
-FORMAT = "ewasmi store"
-VERSION = 1
 _BUCKET_VALUES = 16_000_000
 _MOST_BUCKETS = 128
 _COPIED_VALUES = 250_000  # Few enough to stay in the cache.
@@ -66,7 +63,7 @@ def write_store(matrix: Matrix, path: Path, source_checksum: str) -> None:
         hashed = np.concatenate(hashes)
         places = _bucket_of(hashed, count)
         with h5py.File(temporary, "w", locking=False) as store:
-            store.attrs.update(format=FORMAT, version=VERSION, checksum=source_checksum)
+            store.attrs.update(format="ewasmi store", version=VERSION, checksum=source_checksum)
             store["sites"] = np.array([site.encode() for site in sites])
             store["samples"] = np.array([sample.encode() for sample in matrix.samples])
             store["input_row"] = np.argsort(hashed, kind="stable").astype(np.int64)

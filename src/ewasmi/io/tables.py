@@ -11,8 +11,9 @@ import pandas as pd
 import pyarrow as pa
 
 from ewasmi.errors import InputError, listing
-from ewasmi.io import geo, packages
+from ewasmi.io import endings, geo, packages
 from ewasmi.io.cells import EITHER_MARK, NUMBER, as_text, cell_text, is_data, matches, with_decimal_points
+from ewasmi.io.files import require_file
 from ewasmi.io.ids import PROBE, is_id_name, is_summary, is_unnamed
 from ewasmi.io.text import (
     HEAD_LINES,
@@ -22,7 +23,6 @@ from ewasmi.io.text import (
     find_header,
     open_lines,
     peek,
-    require_file,
     split,
     table_lines,
 )
@@ -59,7 +59,7 @@ def read_table(
         A column without a name is called `column 1`, after its place.
     """
     require_file(path)
-    if path.suffix.lower() in packages.FRAMES:
+    if path.suffix.lower() in endings.FRAMES:
         frame = packages.read_frame(path).iloc[:most_rows]
         wanted = _wanted(list(map(cell_text, frame.columns)), keep, path)
         _check_cells(len(frame) * len(wanted), path)
@@ -84,7 +84,7 @@ def read_table(
 @contextmanager
 def open_rows(path: Path) -> Iterator[tuple[Iterator[Row], str | None]]:
     """Yield the rows of a text file or a workbook, and the delimiter if there is one."""
-    if path.suffix.lower() in packages.SPREADSHEETS:
+    if path.suffix.lower() in endings.SPREADSHEETS:
         yield iter(packages.sheet_rows(path)), None
         return
     with open_lines(path) as (lines, _):
@@ -196,7 +196,7 @@ def read_id_table(path: Path) -> pd.DataFrame:
     if path.is_file() and path.stat().st_size == 0:
         return pd.DataFrame({"id": []})
     require_file(path)
-    if path.suffix.lower() not in packages.FRAMES and (ids := _plain_list(path)) is not None:
+    if path.suffix.lower() not in endings.FRAMES and (ids := _plain_list(path)) is not None:
         return pd.DataFrame({"id": ids})
     table = read_table(path)
     table.insert(0, "", table[_id_column(table, path)])

@@ -16,6 +16,7 @@ from xopen import xopen
 
 from ewasmi.errors import InputError, listing
 from ewasmi.io.cells import is_data
+from ewasmi.io.files import require_file
 
 MAX_LINE = 64_000_000
 """Characters. A line of a million sites at full precision has 20 million."""
@@ -29,15 +30,6 @@ _DELIMITERS = "\t;|, "
 _SECTION = re.compile(r'\s*"?\[(\w+)\]"?[\s,;]*$')
 
 
-def require_file(path: Path) -> None:
-    """Stop unless `path` is a file with something in it."""
-    if not path.is_file():
-        problem = "is a folder, not a file" if path.is_dir() else "does not exist"
-        raise InputError(f"{path} {problem}. Paths are taken from the folder of the config file.")
-    if path.stat().st_size == 0:
-        raise InputError(f"{path} is empty. Export or copy it again.")
-
-
 @contextmanager
 def open_lines(path: Path) -> Iterator[tuple[Iterator[Line], IO[bytes]]]:
     """Yield the numbered lines, and the file on disk, whose position measures the progress."""
@@ -46,7 +38,8 @@ def open_lines(path: Path) -> Iterator[tuple[Iterator[Line], IO[bytes]]]:
         with ExitStack() as stack:
             raw = stack.enter_context(path.open("rb"))
             stream: Any = _member(raw, path) if path.suffix.lower() == ".zip" else xopen(raw, "rb", threads=0)
-            text = stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig"))
+            text: Any = stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig"))
+            text._CHUNK_SIZE = 200_000  # Each read hands over the GIL, and the default is two lines' worth.
             yield _numbered(text, path), raw
     except PermissionError:
         raise InputError(f"{path} may not be read by this user. Change its permissions.") from None

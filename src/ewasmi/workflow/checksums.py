@@ -4,8 +4,7 @@ import json
 import time
 from pathlib import Path
 
-from ewasmi.errors import InputError
-from ewasmi.io.files import atomic, checksum
+from ewasmi.io.files import atomic, checksum, require_file
 
 _SETTLED_NS = 2 * 10**9
 """A file younger than the coarsest clock's tick could change again and keep its times."""
@@ -26,9 +25,7 @@ class Checksums:
         return self._found[path]
 
     def _look_up(self, path: Path) -> str:
-        if not path.is_file():
-            problem = "is a folder, not a file" if path.is_dir() else "does not exist"
-            raise InputError(f"{path} {problem}. Paths are taken from the folder of the config file.")
+        require_file(path)
         status = path.stat()
         # Unlike the modification time, the change time cannot be copied or set back.
         state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
