@@ -40,7 +40,7 @@ rule simulation_repeats:
     output:
         r"work/repeats-{row,[0-9a-f]+}/{first,\d+}-{last,\d+}.h5",
     log:
-        "logs/jobs/{row}-{first}-{last}.log",
+        "logs/jobs/repeats-{row}/{first}-{last}.log",
     conda:
         ENVIRONMENT
     resources:

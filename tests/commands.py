@@ -71,7 +71,7 @@ class Project:
 _HOOK = """\
 import os, pathlib, sys, time
 
-if sys.argv[0].endswith(".bins.py"):
+if sys.argv[0].endswith((".bins.py", ".simulation_repeats.py")):
     from ewasmi.ewas import bins
 
     def analyse_batch(plan, batch, block, real=bins.analyse_batch):

@@ -82,7 +82,7 @@ def check(config: Path) -> None:
 @main.command()
 @click.argument("config", type=_PATH)
 def status(config: Path) -> None:
-    """Show the bins that are done, failed and pending."""
+    """Show the bins, or a simulation's repeats, that are done, failed and pending."""
     from ewasmi.workflow.status import describe
 
     click.echo(describe(new_run(load_config(config))))

@@ -1,31 +1,27 @@
 """The shipped example, through the command line."""
 
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import pandas as pd
 import yaml
+from commands import ROOT, Project
 
 from ewasmi.config.load import load_config
 from ewasmi.demo import write_cohort
 from ewasmi.simulation.cohorts import smoking_cohort
 
-EXAMPLE = Path(__file__).parents[2] / "config/simulation_demo.yaml"
+EXAMPLE = ROOT / "config/simulation_demo.yaml"
 
 
 def test_a_study_runs_and_then_does_only_what_is_new(tmp_path):
     write_cohort(smoking_cohort(200, 200), tmp_path)
     keys = yaml.safe_load(EXAMPLE.read_text().replace("../demo/smoking/", ""))
     keys |= {"repeats": 2, "imputations": 5, "null_sites": 100, "illustration_repeats": 2}
-    config, output = tmp_path / "study.yaml", tmp_path / "simulation"
+    study = Project(tmp_path).set(**keys)
+    config, output = study.config, tmp_path / "simulation"
 
     def run(**changes):
-        config.write_text(yaml.safe_dump(keys | changes))
-        command = [sys.executable, "-m", "ewasmi", "run", config, "--cores", "2"]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        study.set(**changes).ewasmi("run", "--cores", "2")
         times = {path: path.stat().st_mtime_ns for path in output.glob("work/repeats-*/*")}
         return pd.read_csv(output / "performance.tsv", sep="\t"), times
 
@@ -43,7 +39,13 @@ def test_a_study_runs_and_then_does_only_what_is_new(tmp_path):
     assert len(record["inputs"]) == 3
     assert record["analysis_seconds"] > 2 * before["seconds"].sum()
 
-    after, more_files = run(methods=["score_bins", "complete_case"], title="<i>Mine")
+    study.set(methods=["score_bins", "complete_case"], title="<i>Mine")
+    study.ewasmi("run", ok=False, env=study.sabotage("1 / 0"))
+    status = study.ewasmi("status")
+    assert f"{len(files)} done, 2 failed, 0 pending" in status
+    assert "repeats 0-1 failed: ZeroDivisionError: division by zero (log: " in status
+
+    after, more_files = run()
     assert files.items() < more_files.items()
     assert len(more_files) == len(files) + 2
     assert list(after.query("method == 'score_bins'")["seconds"]) == list(before["seconds"])

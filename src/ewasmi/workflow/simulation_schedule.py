@@ -1,7 +1,6 @@
 """How a study's repeats are packed into jobs, and the names of their files."""
 
 import math
-from pathlib import Path
 
 from ewasmi.config.simulation import Row
 from ewasmi.io.studies import load_size
@@ -47,9 +46,13 @@ class StudySchedule:
         )
 
     def megabytes(self) -> int:
-        sites, samples = (load_size(Path(self.study), name) for name in ("sites", "samples"))
+        sites, samples = self._shape()
         return 1500 + math.ceil((2000 * sites + 32 * self.config.null_sites * samples) / 1e6)
 
+    def _shape(self) -> tuple[int, int]:
+        study = self.config.output / self.study
+        return load_size(study, "sites"), load_size(study, "samples")
+
     def _work(self) -> float:
-        sites, samples = (load_size(Path(self.study), name) for name in ("sites", "samples"))
+        sites, samples = self._shape()
         return sites * samples * self.config.imputations / 100 + _PLAN_VALUES

@@ -12,6 +12,7 @@ from ewasmi.workflow.folder import is_running
 from ewasmi.workflow.job import logged_reason
 from ewasmi.workflow.run import EwasRun, Run
 from ewasmi.workflow.schedule import survey
+from ewasmi.workflow.simulation_schedule import StudySchedule
 
 STOPPED = "its job stopped with no message: it was killed or cancelled, or ran out of time, memory or disk"
 _MOST_LINES = 30
@@ -28,6 +29,8 @@ def describe(run: Run) -> str:
         for folder in run.analyses:
             first, *rest = _bins(run, folder, running)
             lines += [f"{folder}: {first}" if folder else first, *rest]
+    elif run.config.analysis == "simulation" and not finished:
+        lines += _repeats(StudySchedule(run), running)
     if not finished:
         for log in sorted(output.glob("logs/*.log")):
             keys = re.findall("[0-9a-f]{16}", log.name)
@@ -71,3 +74,20 @@ def _bins(run: EwasRun, folder: str, running: bool) -> Iterator[str]:
         yield f"  bin {first} {state}" if first == last else f"  bins {first}-{last} {state}"
     if len(runs) > _MOST_LINES:
         yield f"  and {len(runs) - _MOST_LINES:,} more runs of bins; logs are in {Path(output, 'logs/jobs')}"
+
+
+def _repeats(schedule: StudySchedule, running: bool) -> list[str]:
+    output = schedule.config.output
+    if not (output / schedule.study).exists():
+        return ["The repeats are pending: the study is not yet set up for this config and these inputs."]
+    jobs = [Path(name) for names in schedule.files().values() for name in names]
+    absent = [job for job in jobs if not (output / job).exists()]
+    logs = (output / "logs/jobs" / job.relative_to("work").with_suffix(".log") for job in absent)
+    failed = [
+        f"  repeats {log.stem} failed: {text or STOPPED} (log: {log})"
+        for log in logs
+        if log.exists() and ((text := logged_reason(log)) or not running)
+    ]
+    done, pending = len(jobs) - len(absent), len(absent) - len(failed)
+    counts = f"{len(jobs):,} jobs of repeats: {done:,} done, {len(failed):,} failed, {pending:,} pending."
+    return [counts, *failed[:_MOST_LINES]]
