@@ -58,7 +58,7 @@ class Plan:
 
 
 def read_batches(plan: Plan, read: Reader, bins: range) -> Iterator[tuple[range, Block]]:
-    """The sites of these bins, as many bins at a time as the processor's cache holds."""
+    """The sites of these bins, a few bins at a time."""
     step = _at_once(plan, int(plan.bounds[1]))
     for first in range(bins.start, bins.stop, step):
         batch = range(first, min(first + step, bins.stop))
@@ -115,8 +115,8 @@ def _at_once(plan: Plan, sites: int) -> int:
     values += len(regression.known) * (sites + len(regression.rows)) * plan.imputations
     if model:
         values += model.fixed.size + model.start.size + plan.carried.size
-    # Chains make so many small calls that sharing them is worth leaving the cache.
-    return max(WORKING_VALUES * (6 if model and model.chains > 1 else 1) // values, 1)
+    # Sharing the many small calls is worth leaving the cache, and chains make more of them.
+    return max(WORKING_VALUES * (6 if model and model.chains > 1 else 3) // values, 1)
 
 
 def _span(plan: Plan, batch: range, first: int, last: int) -> slice:
