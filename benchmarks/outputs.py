@@ -70,7 +70,7 @@ def main():
         ewasmi("run", folder / "config.yaml", "--cores", 1, "--config", "bins_per_job=100")
         for sites, manifest in CASES:
             apart(write_manifest, folder / "manifest.csv", sites)
-            peak = apart(write, folder, sites, manifest)[1]
+            peak = apart(write, folder, sites, manifest)[-1]
             seconds, size = (
                 float((folder / "seconds").read_text()),
                 (folder / "large/report.html").stat().st_size,

@@ -3,12 +3,12 @@
     python benchmarks/reading.py [--sites 482739] [--samples 464] [--digits 5] [--small-sites 20000]
 
 An import is `open_matrix` and `write_store`: it parses the file, and also sorts and writes the store.
-Each measurement has a process of its own. The temporary folder (TMPDIR) needs 6 GB at the default size.
+Each measurement has a process of its own, and the large CSV's are the median of five, taken in turns.
+The temporary folder (TMPDIR) needs 6 GB at the default size.
 """
 
 import argparse
 import resource
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -69,22 +69,22 @@ def read_with_pandas(path):
 
 
 def measured(function, *arguments):
-    start = time.process_time()
+    start, began = time.process_time(), time.perf_counter()
     function(*arguments)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return time.process_time() - start, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    return time.perf_counter() - began, time.process_time() - start, peak * 1024 / 1e6
 
 
 def apart(function, *arguments):
-    """The CPU seconds and the peak megabytes of a call, in a new process."""
+    """The elapsed and CPU seconds and the peak megabytes of a call, in a new process."""
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         return pool.submit(measured, function, *arguments).result()
 
 
 def show(title, rows):
-    """A Markdown table of each label's CPU seconds and peak megabytes."""
-    table = pd.DataFrame(rows, ["CPU s", "Peak MB"]).T.rename_axis(title)
-    print(table.to_markdown(floatfmt=["", ".2f", ",.0f"]), end="\n\n", flush=True)
+    """A Markdown table of each label's elapsed and CPU seconds and peak megabytes."""
+    table = pd.DataFrame(rows, ["Elapsed s", "CPU s", "Peak MB"]).T.rename_axis(title)
+    print(table.to_markdown(floatfmt=["", ".2f", ".2f", ",.0f"]), end="\n\n", flush=True)
 
 
 def main():
@@ -97,10 +97,11 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         path = Path(name) / "large.csv"
         apart(write_large, path, options.sites, options.samples, options.digits)
-        ours, theirs = apart(import_matrix, path), apart(read_with_pandas, path)
+        rounds = [[apart(reader, path) for reader in (import_matrix, read_with_pandas)] for _ in range(5)]
+        ours, theirs = np.median(rounds, axis=0)
         title = f"CSV of {options.sites:,} x {options.samples:,}, {path.stat().st_size / 1e6:,.0f} MB"
         show(title, {"ewasmi": ours, "`pandas.read_csv`": theirs})
-        print(f"CPU time, ewasmi over pandas: {ours[0] / theirs[0]:.2f}\n")
+        print("ewasmi over pandas: {:.2f} elapsed, {:.2f} CPU.\n".format(*np.divide(ours, theirs)))
         path.unlink()
         if options.small_sites:
             apart(write_small, Path(name), options.small_sites, options.samples, options.digits)

@@ -29,6 +29,7 @@ rule prepare:
         f"logs/{Path(RUN.store).stem}.log",
     conda:
         ENVIRONMENT
+    threads: 2
     resources:
         mem_mb=lambda wildcards, attempt: attempt * import_megabytes(CONFIG),
         runtime=lambda wildcards, attempt: attempt * import_minutes(CONFIG),

@@ -108,14 +108,14 @@ class NotANumber(ValueError):
         self.position = position
 
 
-def to_floats(cells: pa.StringArray, wanted: np.ndarray) -> np.ndarray:
+def to_floats(cells: pa.LargeStringArray, wanted: np.ndarray) -> np.ndarray:
     """Parse the wanted cells, which may be quoted or padded, to floats; NaN if missing.
 
     Each cell has an extra `0` in front, where its delimiter was, so that the text of a file can be parsed
     without moving its bytes. The wanted cells' text is changed, and the other cells' numbers mean nothing.
     """
     _, offsets, data = cells.buffers()
-    ends = np.frombuffer(offsets, np.int32, len(cells) + 1).astype(np.intp)
+    ends = np.frombuffer(offsets, np.int64, len(cells) + 1)
     characters = np.frombuffer(data, np.uint8)
     first, last = characters[1:].take(ends[:-1], mode="clip"), characters.take(ends[1:] - 1)
     # Nearly all cells begin and end with a digit, perhaps after a minus. Only the rest need tidying.
@@ -126,7 +126,7 @@ def to_floats(cells: pa.StringArray, wanted: np.ndarray) -> np.ndarray:
     tidy &= _is_digit(first)
     tidy[signed] = True
     valid = pa.py_buffer(np.packbits(tidy, bitorder="little"))
-    parsed = _cast(pa.StringArray.from_buffers(len(cells), offsets, data, valid), None)
+    parsed = _cast(pa.LargeStringArray.from_buffers(len(cells), offsets, data, valid), None)
     values = np.frombuffer(parsed.buffers()[1], float, len(cells))
     others = np.flatnonzero(wanted & ~tidy)
     text = pc.utf8_lower(pc.utf8_trim(pc.utf8_slice_codeunits(cells.take(others), 1), _BLANKS))
@@ -140,7 +140,7 @@ def _is_digit(characters: np.ndarray) -> np.ndarray:
     return characters - ord("0") <= 9
 
 
-def _cast(text: pa.StringArray, positions: np.ndarray | None) -> pa.DoubleArray:
+def _cast(text: pa.LargeStringArray, positions: np.ndarray | None) -> pa.DoubleArray:
     try:
         return text.cast(pa.float64())
     except pa.ArrowInvalid:

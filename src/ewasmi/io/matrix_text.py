@@ -1,12 +1,14 @@
 """Matrices in delimited text, GEO series matrices among them."""
 
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -25,6 +27,10 @@ from ewasmi.io.text import Header, Line, find_delimiter, find_header, open_lines
 
 _BATCH_CHARACTERS = 2_000_000
 _ESTIMATE_BYTES = 8_000_000
+_THREADS = 2
+"""More would wait for the lines, which one thread reads."""
+
+T = TypeVar("T")
 
 
 def open_text_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Matrix:
@@ -40,7 +46,8 @@ def open_text_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Mat
         reader = _Reader(grid, layout, _has_decimal_commas(preview, layout, path))
         if layout.transposed:
             check_ids(layout.names, "site", str(path))
-            samples = [name for batch in grid.batches(lines) for name in reader.ids(*batch)]
+            batches = _in_threads(lambda batch: reader.ids(*grid.cut(batch)), grid.batches(lines))
+            samples = list(chain.from_iterable(batches))
             sites = layout.names
             return Matrix(
                 str(path), samples, len(sites), lambda scratch: transpose(reader.read(), sites, scratch)
@@ -60,6 +67,17 @@ def _matrix_lines(path: Path) -> Iterator[tuple[Iterator[Line], IO[bytes]]]:
     with open_lines(path) as (lines, raw):
         head, lines = peek(lines)
         yield geo.matrix_lines(lines, str(path)) if geo.is_series_matrix(head) else table_lines(lines), raw
+
+
+def _in_threads(work: Callable[[list[Line]], T], batches: Iterator[list[Line]]) -> Iterator[T]:
+    """As `Executor.map`, which would read the whole file ahead."""
+    with ThreadPoolExecutor(_THREADS) as threads:
+        started: deque[Future[T]] = deque()
+        for batch in batches:
+            started.append(threads.submit(work, batch))
+            if len(started) > 2 * _THREADS:
+                yield started.popleft().result()
+        yield from map(Future.result, started)
 
 
 def _has_decimal_commas(preview: list[list[str]], layout: Layout, path: Path) -> bool:
@@ -97,8 +115,7 @@ class _Grid:
             )
         return (cells + [""] * (len(names) - len(cells)))[: len(names)]
 
-    def batches(self, lines: Iterator[Line]) -> Iterator[tuple[list[Line], pa.StringArray]]:
-        """Yield some lines, and all their cells, row after row, each with the `0` that `to_floats` needs."""
+    def batches(self, lines: Iterator[Line]) -> Iterator[list[Line]]:
         batch: list[Line] = []
         size = 0
         blank = re.compile(rf'[\s"{self.delimiter}]*$')
@@ -107,12 +124,13 @@ class _Grid:
                 batch.append(line)
                 size += len(line[1])
             if size > _BATCH_CHARACTERS:
-                yield self._cut(batch)
+                yield batch
                 batch, size = [], 0
         if batch:
-            yield self._cut(batch)
+            yield batch
 
-    def _cut(self, batch: list[Line]) -> tuple[list[Line], pa.StringArray]:
+    def cut(self, batch: list[Line]) -> tuple[list[Line], pa.LargeStringArray]:
+        """The lines of data, and all their cells, row after row, each with the `0` that `to_floats` needs."""
         texts = [text if text.endswith("\n") else text + "\n" for _, text in batch]
         characters, breaks, widths = self._join(texts)
         # A line of another width has a delimiter inside quotes, is padded, or is not a row of data.
@@ -121,20 +139,22 @@ class _Grid:
             for at in np.flatnonzero(irregular):
                 # The text holds no NUL, so that can stand for a delimiter inside a cell.
                 cells = (cell.strip().replace(self.delimiter, "\0") for cell in self.cells(batch[at]))
-                texts[at] = "".join(f"{cell}\n" for cell in cells)
+                texts[at] = "".join(cell + self.delimiter for cell in cells)
             batch = [line for line, text in zip(batch, texts, strict=True) if text]
             characters, breaks, _ = self._join(texts)
             characters[characters == 0] = ord(self.delimiter)
-        offsets = pa.py_buffer(breaks.astype(np.int32))
-        return batch, pa.StringArray.from_buffers(len(breaks) - 1, offsets, pa.py_buffer(characters))
+        offsets = pa.py_buffer(breaks)
+        return batch, pa.LargeStringArray.from_buffers(len(breaks) - 1, offsets, pa.py_buffer(characters))
 
     def _join(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The lines' bytes with `0` for each break between cells, the breaks' places, and the widths."""
         lines = [b"\n", *map(str.encode, texts)]
         characters = np.frombuffer(bytearray().join(lines), np.uint8)
-        breaks = np.flatnonzero((characters == ord(self.delimiter)) | (characters == ord("\n")))
+        ends = np.cumsum(list(map(len, lines))) - 1
+        characters[ends] = ord(self.delimiter)
+        breaks = np.flatnonzero(characters == ord(self.delimiter))
         characters[breaks] = ord("0")
-        return characters, breaks, np.diff(breaks.searchsorted(np.cumsum(list(map(len, lines)))))
+        return characters, breaks, np.diff(breaks.searchsorted(ends))
 
     def _needs_care(self, text: str) -> bool:
         if self.delimiter == " " and ("  " in text or "\t" in text or text[0] == " " or text[-2] == " "):
@@ -153,7 +173,7 @@ class _Reader:
     layout: Layout
     decimal_commas: bool
 
-    def ids(self, lines: list[Line], cells: pa.StringArray) -> list[str]:
+    def ids(self, lines: list[Line], cells: pa.LargeStringArray) -> list[str]:
         places = np.arange(self.layout.id_column, len(cells), len(self.grid.header.names))
         ids = [_unquoted(cell[1:].strip()) for cell in cells.take(places).to_pylist()]
         if not all(ids):
@@ -163,20 +183,23 @@ class _Reader:
         return ids
 
     def read(self) -> Iterator[Block]:
-        values, detection = np.split(self.layout.columns, [len(self.layout.names)])
-        with _matrix_lines(self.grid.path) as (all_lines, _):
-            for lines, cells in self.grid.batches(all_lines):
-                if not lines:
-                    continue
-                ids = self.ids(lines, cells)
-                text = pc.replace_substring(cells, ",", ".") if self.decimal_commas else cells
-                block = self._numbers(lines, text, values)
-                if detection.size:
-                    p = self._numbers(lines, pc.replace_substring(text, "<", ""), detection)  # <1E-16
-                    block = self.layout.screen(np.hstack([block, p]))
-                yield ids, block
+        with _matrix_lines(self.grid.path) as (lines, _):
+            yield from filter(None, _in_threads(self._block, self.grid.batches(lines)))
 
-    def _numbers(self, lines: list[Line], cells: pa.StringArray, columns: np.ndarray) -> np.ndarray:
+    def _block(self, batch: list[Line]) -> Block | None:
+        lines, cells = self.grid.cut(batch)
+        if not lines:
+            return None
+        values, detection = np.split(self.layout.columns, [len(self.layout.names)])
+        ids = self.ids(lines, cells)
+        text = pc.replace_substring(cells, ",", ".") if self.decimal_commas else cells
+        block = self._numbers(lines, text, values)
+        if detection.size:
+            p = self._numbers(lines, pc.replace_substring(text, "<", ""), detection)  # <1E-16
+            block = self.layout.screen(np.hstack([block, p]))
+        return ids, block
+
+    def _numbers(self, lines: list[Line], cells: pa.LargeStringArray, columns: np.ndarray) -> np.ndarray:
         names = self.grid.header.names
         wanted = np.zeros(len(names), dtype=bool)
         wanted[columns] = True
