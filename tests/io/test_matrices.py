@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from ewasmi.config.inputs import MatrixOptions
 from ewasmi.errors import InputError
-from ewasmi.io import ids, matrix, matrix_text, store, text
+from ewasmi.io import ids, matrix, matrix_hdf5, matrix_text, store, text
 from ewasmi.io.matrices import open_matrix
 from ewasmi.io.store import site_order, write_store
 
@@ -103,6 +103,35 @@ def test_binary_formats(tmp_path, transposed):
         archive.writestr("betas.csv", frame.to_csv())
     for path in tmp_path.iterdir():
         same(read(path))
+
+
+@pytest.mark.parametrize("chunks", [None, (3, 1), (1, 4), (3, 4)])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_hdf5_is_read_along_its_chunks(tmp_path, monkeypatch, transposed, chunks):
+    monkeypatch.setattr(matrix_hdf5, "BLOCK_VALUES", 4)
+    frame, turn = (BETAS.T, -1) if transposed else (BETAS, 1)
+    with h5py.File(path := tmp_path / "betas.h5", "w") as file:
+        file.create_dataset("betas", data=frame.to_numpy(), chunks=chunks and chunks[::turn])
+        file.update(rownames=list(frame.index), colnames=list(frame.columns))
+    same(read(path))
+    _, first = next(open_matrix(path, MatrixOptions(), BETAS.columns).read())
+    assert first.size == np.prod(chunks or 4)
+
+
+def test_parquet_is_read_a_column_at_a_time_with_its_detection_p(tmp_path, monkeypatch):
+    monkeypatch.setattr(matrix.slices, "__defaults__", (3,))
+    failed = (BETAS == 0.125).astype(float).add_suffix(" Detection Pval")
+    pd.concat([BETAS, failed], axis=1).to_parquet(path := tmp_path / "betas.parquet", row_group_size=2)
+    same(read(path), BETAS.mask(BETAS == 0.125))
+    assert next(open_matrix(path, MatrixOptions(), BETAS.columns).read())[0] == ["007"]
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_the_start_is_checked_in_either_orientation(saved, transposed):
+    frame = BETAS.replace(0.125, -9)
+    opened = open_matrix(saved((frame.T if transposed else frame).to_csv()), MatrixOptions(), BETAS.columns)
+    with pytest.raises(InputError, match=r"-9 \(site 'cg00000001', sample 'S-2'\)"):
+        opened.check_start()
 
 
 @pytest.mark.parametrize(
@@ -206,7 +235,7 @@ def test_every_float_is_read_back_exactly(tmp_path_factory, values, marks):
 @pytest.mark.parametrize("transposed", [False, True])
 def test_the_store_is_sorted_by_hash_across_blocks_and_buckets(saved, tmp_path, monkeypatch, transposed):
     monkeypatch.setattr(matrix_text, "_BATCH_CHARACTERS", 900)
-    monkeypatch.setattr(matrix, "BLOCK_VALUES", 100)
+    monkeypatch.setattr(matrix.slices, "__defaults__", (100,))
     monkeypatch.setattr(store, "_BUCKET_VALUES", 20)
     monkeypatch.setattr(store, "_COPIED_VALUES", 8)
     sites = [f"cg{n:08}_BC21" for n in range(300)]

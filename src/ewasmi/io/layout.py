@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class Layout:
     """The places of the columns of values, then those of their detection p-values, if any."""
     transposed: bool
     detection_p: float
+
+    def __getitem__(self, part: slice) -> "Layout":
+        """Some columns of values, with their detection p-values."""
+        columns = self.columns.reshape(-1, len(self.names))[:, part].ravel()
+        return replace(self, names=self.names[part], columns=columns)
 
     def screen(self, cells: np.ndarray) -> np.ndarray:
         """From the numbers in `columns`, the values, with NaN for those that failed detection."""

@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -25,13 +26,25 @@ class Matrix:
     samples: list[str]
     estimated_sites: int
     """Exact, except for a long text file, whose first lines give the estimate."""
-    read: Callable[[Path | None], Iterator[Block]]
-    """Reads the file, given a folder for temporary files."""
+    read: Callable[[], Iterator[Block]]
+    """Yields blocks of sites or, if `sites` is given, of samples."""
+    sites: list[str] | None = None
+    """The ids, for a file that can be streamed only by sample."""
     missing: list[float] | None = None
     """The codes for missing; None if the user has not said whether there are any."""
 
     def __post_init__(self) -> None:
         check_ids(self.samples, "sample", self.source)
+        if self.sites is not None:
+            check_ids(self.sites, "site", self.source)
+
+    def check_start(self) -> None:
+        """Stop at a fault in the first values, without reading the rest."""
+        for ids, values in islice(self.read(), 1):
+            if self.sites is None:
+                self._check(ids, self.samples, values)
+            else:
+                self._check(self.sites, ids, values.T)
 
     def blocks(self, scratch: Path | None = None) -> Iterator[Block]:
         """Yield site ids and their values (sites, samples), in the file's order, with a progress bar."""
@@ -39,27 +52,30 @@ class Matrix:
         with tqdm(
             total=self.estimated_sites, desc="Reading the matrix", unit=" sites", delay=1, mininterval=1
         ) as bar:
-            for ids, values in self.read(scratch):
+            for ids, values in (
+                self.read() if self.sites is None else _transpose(self.read(), self.sites, scratch)
+            ):
                 sites += len(ids)
                 check_count(sites, "site", self.source)
-                check_finite(values, ids, self.samples, self.source)
-                if self.missing is None:
-                    self._ask_about_codes(ids, values)
-                elif self.missing:
+                self._check(ids, self.samples, values)
+                if self.missing:
                     values = np.where(np.isin(values, self.missing), np.nan, values)
                 bar.total = max(self.estimated_sites, sites)
                 bar.update(len(ids))
                 yield ids, values
             bar.total = sites
 
-    def _ask_about_codes(self, ids: list[str], values: np.ndarray) -> None:
-        """Stop at a number such as -9 that lies far outside the other values, unless all are counts."""
+    def _check(self, sites: list[str], samples: list[str], values: np.ndarray) -> None:
+        """Stop at infinity, or at a number such as -9 far outside the other values, unless all are counts."""
+        check_finite(values, sites, samples, self.source)
+        if self.missing is not None:
+            return
         for code in {np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)} & set(_CODES):
             rest = values[~np.isin(values, _CODES) & ~np.isnan(values)]
             if (rest % 1).any() and max(rest.min() - code, code - rest.max()) > max(np.ptp(rest), 1) * 0.9:
                 site, sample = np.argwhere(values == code)[0]
                 raise InputError(
-                    f"{self.source}: {code:g} (site {ids[site]!r}, sample {self.samples[sample]!r}) looks "
+                    f"{self.source}: {code:g} (site {sites[site]!r}, sample {samples[sample]!r}) looks "
                     f"like a code for missing. If it is, declare `matrix: {{missing: [{code:g}]}}`; "
                     "if it is a real value, `matrix: {missing: []}`."
                 )
@@ -81,7 +97,7 @@ def slices(rows: int, width: int, values: int = BLOCK_VALUES) -> Iterator[slice]
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
-def transpose(by_sample: Iterator[Block], sites: list[str], scratch: Path | None) -> Iterator[Block]:
+def _transpose(by_sample: Iterator[Block], sites: list[str], scratch: Path | None) -> Iterator[Block]:
     """Turn blocks of samples into blocks of sites, through a temporary file."""
     with tempfile.TemporaryFile(dir=scratch) as spool:
         samples = 0

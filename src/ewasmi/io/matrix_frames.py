@@ -1,6 +1,7 @@
 """Matrices with typed columns: Parquet, which is streamed, and files that are read whole."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from ewasmi.io import endings, packages
 from ewasmi.io.cells import cell_text
 from ewasmi.io.ids import check_count, check_ids
 from ewasmi.io.layout import Layout, find_layout
-from ewasmi.io.matrix import BLOCK_VALUES, Block, Matrix, slices
+from ewasmi.io.matrix import Block, Matrix, slices
 from ewasmi.io.tables import numbers, read_table
 from ewasmi.io.text import readable
 
@@ -27,67 +28,58 @@ def open_frame_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Ma
     else:
         frame = packages.read_frame(path, options.object, prefer_matrix=True)
     layout = _layout(frame, options, known, path)
-    if layout.transposed:
-        return _by_columns(frame, layout, path)
-
-    def read(_: Path | None) -> Iterator[Block]:
-        for part in slices(len(frame), frame.shape[1]):
-            yield _block(frame.iloc[part], layout, path)
-
-    return Matrix(str(path), layout.names, len(frame), read)
+    return _by_columns(lambda columns: frame.iloc[:, columns], layout, path)
 
 
 def open_parquet_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Matrix:
-    """Stream a Parquet file by rows, or read it whole if its rows are samples."""
+    """Stream a Parquet file a few columns at a time, since each open column holds megabytes."""
+    with readable(path, "Parquet", pa.ArrowException, OSError):
+        file = pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False)
+        schema, rows = file.schema_arrow, file.metadata.num_rows
+        check_count(rows, "site", str(path))
+        # pandas stores its index after the columns.
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        names = sorted(schema.names, key=lambda name: name not in index)
+        batches = (
+            islice(file.iter_batches(_preview_rows(len(names)), columns=names[part], use_threads=False), 1)
+            for part in slices(len(names), rows)
+        )
+        tops = [batch.to_pandas(ignore_metadata=True) for batch in chain.from_iterable(batches)]
 
-    def frames(cells: int) -> Iterator[pd.DataFrame]:
-        with (
-            readable(path, "Parquet", pa.ArrowException, OSError),
-            pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file,
-        ):
-            size = max(3, cells // len(file.schema_arrow))
-            # pandas stores its index after the columns.
-            index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-            names = file.schema_arrow.names
-            order = sorted(range(len(names)), key=lambda at: names[at] not in index)
-            for batch in file.iter_batches(size, use_threads=False):
-                yield batch.select(order).to_pandas(ignore_metadata=True)
+    def take(columns: np.ndarray) -> pd.DataFrame:
+        with readable(path, "Parquet", pa.ArrowException, OSError):
+            table = file.read([names[at] for at in columns], use_threads=False)
+            return table.to_pandas(ignore_metadata=True)
 
-    layout = _layout(next(frames(_PREVIEW_CELLS), pd.DataFrame()), options, known, path)
-    if layout.transposed:
-        return _by_columns(pd.concat(frames(BLOCK_VALUES)), layout, path)
-    sites = pq.read_metadata(path).num_rows
-    check_count(sites, "site", str(path))
-    return Matrix(
-        str(path),
-        layout.names,
-        sites,
-        lambda _: (_block(frame, layout, path) for frame in frames(BLOCK_VALUES)),
-    )
+    layout = _layout(pd.concat(tops, axis=1) if tops else pd.DataFrame(), options, known, path)
+    return _by_columns(take, layout, path)
+
+
+def _preview_rows(columns: int) -> int:
+    return max(3, _PREVIEW_CELLS // max(columns, 1))
 
 
 def _layout(frame: pd.DataFrame, options: MatrixOptions, known: set[str], path: Path) -> Layout:
-    top = frame.iloc[: max(3, _PREVIEW_CELLS // max(frame.shape[1], 1))].to_numpy(dtype=object)
+    top = frame.iloc[: _preview_rows(frame.shape[1])].to_numpy(dtype=object)
     preview = [list(map(cell_text, row)) for row in top]
     return find_layout(list(map(cell_text, frame.columns)), preview, options, known, str(path))
 
 
-def _block(frame: pd.DataFrame, layout: Layout, path: Path) -> Block:
-    ids = list(map(cell_text, frame.iloc[:, layout.id_column]))
-    cells = frame.iloc[:, layout.columns]
-    if all(dtype.kind in "fiu" for dtype in cells.dtypes):
-        values = cells.to_numpy(dtype=float, na_value=np.nan)
-    else:
-        values = np.column_stack([numbers(column, str(path)) for _, column in cells.items()])
-    return ids, layout.screen(values)
+def _by_columns(take: Callable[[np.ndarray], pd.DataFrame], layout: Layout, path: Path) -> Matrix:
+    """The matrix whose columns at some places `take` gives."""
+    ids = list(map(cell_text, take(np.array([layout.id_column])).iloc[:, 0]))
 
+    def read() -> Iterator[Block]:
+        for part in slices(len(layout.names), len(ids)):
+            some = layout[part]
+            cells = take(some.columns)
+            if all(dtype.kind in "fiu" for dtype in cells.dtypes):
+                values = cells.to_numpy(dtype=float, na_value=np.nan)
+            else:
+                values = np.column_stack([numbers(column, str(path)) for _, column in cells.items()])
+            yield some.names, some.screen(values).T
 
-def _by_columns(frame: pd.DataFrame, layout: Layout, path: Path) -> Matrix:
-    check_ids(layout.names, "site", str(path))
-    samples, values = _block(frame, layout, path)
-
-    def read(_: Path | None) -> Iterator[Block]:
-        for part in slices(len(layout.names), len(samples)):
-            yield layout.names[part], values[:, part].T
-
-    return Matrix(str(path), samples, len(layout.names), read)
+    if layout.transposed:
+        check_ids(layout.names, "site", str(path))
+        return Matrix(str(path), ids, len(layout.names), read)
+    return Matrix(str(path), layout.names, len(ids), read, ids)

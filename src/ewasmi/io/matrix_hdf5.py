@@ -10,7 +10,7 @@ from ewasmi.config.inputs import MatrixOptions
 from ewasmi.errors import InputError, listing, suggestion
 from ewasmi.io.ids import check_count, check_ids, is_id_name, plain_name
 from ewasmi.io.layout import is_transposed
-from ewasmi.io.matrix import Block, Matrix, slices
+from ewasmi.io.matrix import BLOCK_VALUES, Block, Matrix, slices
 from ewasmi.io.text import readable
 
 _AXIS_NAMES = {"index", "rownames", "colnames", "rows", "columns", "axis0", "axis1"}
@@ -26,7 +26,7 @@ def open_hdf5_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Mat
             lambda name, item: found.update({name: item} if isinstance(item, h5py.Dataset) else {})
         )
         name = _values_name(found, options.object, path)
-        shape = found[name].shape
+        shape, chunk = found[name].shape, found[name].chunks
         check_count(max(shape), "site", str(path))
         if shape[0] == shape[1]:
             raise InputError(
@@ -38,13 +38,17 @@ def open_hdf5_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Mat
     sites, samples = (columns, rows) if transposed else (rows, columns)
     check_ids(sites, "site", str(path))
 
-    def read(_: Path | None) -> Iterator[Block]:
-        with readable(path, "HDF5", OSError), h5py.File(path, "r", locking=False) as file:
-            for part in slices(len(sites), len(samples)):
-                values = file[name][:, part].T if transposed else file[name][part]
-                yield sites[part], np.ascontiguousarray(values, dtype=float)
+    # Reading across compressed chunks would unpack each many times, so blocks hold whole ones.
+    least = [chunk[0] * shape[1], chunk[1] * shape[0]] if chunk else [0, 0]
+    axis = min((int(transposed), int(not transposed)), key=lambda at: max(least[at], BLOCK_VALUES))
 
-    return Matrix(str(path), samples, len(sites), read)
+    def read() -> Iterator[Block]:
+        with readable(path, "HDF5", OSError), h5py.File(path, "r", locking=False) as file:
+            for part in slices(shape[axis], shape[1 - axis], max(least[axis], BLOCK_VALUES)):
+                values = file[name][:, part].T if axis else file[name][part]
+                yield (rows, columns)[axis][part], np.ascontiguousarray(values, dtype=float)
+
+    return Matrix(str(path), samples, len(sites), read, None if axis == transposed else sites)
 
 
 def _values_name(found: dict[str, h5py.Dataset], wanted: str | None, path: Path) -> str:

@@ -21,7 +21,7 @@ from ewasmi.io import geo
 from ewasmi.io.cells import EITHER_MARK, NotANumber, decimal_marks, matches, to_floats
 from ewasmi.io.ids import check_count, check_ids
 from ewasmi.io.layout import Layout, find_layout
-from ewasmi.io.matrix import Block, Matrix, transpose
+from ewasmi.io.matrix import Block, Matrix
 from ewasmi.io.tables import is_remark
 from ewasmi.io.text import Header, Line, find_delimiter, find_header, open_lines, peek, split, table_lines
 
@@ -48,10 +48,7 @@ def open_text_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Mat
             check_ids(layout.names, "site", str(path))
             batches = _in_threads(lambda batch: reader.ids(*grid.cut(batch)), grid.batches(lines))
             samples = list(chain.from_iterable(batches))
-            sites = layout.names
-            return Matrix(
-                str(path), samples, len(sites), lambda scratch: transpose(reader.read(), sites, scratch)
-            )
+            return Matrix(str(path), samples, len(layout.names), reader.read, layout.names)
         count = 0
         for number, line in lines:
             count += number > header.line and len(line) > len(header.names)
@@ -59,7 +56,7 @@ def open_text_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Mat
                 count = round(count * path.stat().st_size / raw.tell())
                 break
     check_count(count // 2, "site", str(path))  # Halved, as it is only an estimate.
-    return Matrix(str(path), layout.names, count, lambda _: reader.read())
+    return Matrix(str(path), layout.names, count, reader.read)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ def sheet_rows(path: Path) -> list[Row]:
     sheets = {}
     with readable(path, "a workbook", CalamineError, OSError), CalamineWorkbook.from_path(path) as book:
         for name in book.sheet_names:
-            cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             rows = [(number, list(map(cell_text, row))) for number, row in enumerate(cells, 1)]
             if rows := [row for row in rows if any(row[1])]:
                 sheets[name] = rows

@@ -18,7 +18,7 @@ def describe(config: SimulationConfig) -> str:
     """Stop at whatever would stop a job, and show what each mechanism masks and what the study costs."""
     tables = sample_tables(config)
     matrix = open_methylation(config, tables)
-    next(matrix.blocks(), None)
+    matrix.check_start()
     listed_ids(config.exclude_sites)
     cohort, column = complete_cohort(config, tables, matrix.samples)
     read_truth(config, build_covariates(cohort, config.model).terms)

@@ -29,7 +29,7 @@ def describe(config: EwasConfig) -> str:
     check_output_inputs(config)
     tables = sample_tables(config)
     matrix = open_methylation(config, tables)
-    next(matrix.blocks(), None)
+    matrix.check_start()
     lines = [f"Matrix: {len(matrix.samples):,} samples and about {matrix.estimated_sites:,} sites."]
     for folder, analysis in config.analyses().items():
         listed_ids(analysis.exclude_sites)
