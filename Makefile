@@ -22,7 +22,7 @@ lint: .venv/installed demo/smoking/config.yaml
 
 ## Every speed figure of docs/benchmarks.md.
 benchmark: .venv/installed
-	for part in bins workflow reading outputs longitudinal; do OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$part.py || missed=1; done; test -z "$$missed"
+	for part in bins workflow reading outputs analyses longitudinal; do OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$part.py || missed=1; done; test -z "$$missed"
 
 install: .venv/installed
 

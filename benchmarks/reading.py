@@ -8,7 +8,9 @@ The temporary folder (TMPDIR) needs 6 GB at the default size.
 """
 
 import argparse
+import json
 import resource
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -18,6 +20,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import rdata
+from workflow import timed
 
 from ewasmi.config.inputs import MatrixOptions
 from ewasmi.io.matrices import open_matrix
@@ -64,6 +67,16 @@ def import_matrix(path):
     path.with_name("store").unlink()
 
 
+def import_by_workflow(path, samples):
+    """The CPU seconds of Snakemake and the job."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        betas(1, samples, 5).T.fillna(0.5).set_axis(["x"], axis=1).to_csv(folder / "samples.csv")
+        keys = {"methylation": str(path), "samples": "samples.csv", "model": "x", "exposure": "x"}
+        (folder / "config.yaml").write_text(json.dumps(keys))
+        return timed(folder, [sys.executable, "-m", "ewasmi", "run", "config.yaml", "prepare"]).cpu
+
+
 def read_with_pandas(path):
     pd.read_csv(path, index_col=0)
 
@@ -82,9 +95,10 @@ def apart(function, *arguments):
 
 
 def show(title, rows):
-    """A Markdown table of each label's elapsed and CPU seconds and peak megabytes."""
-    table = pd.DataFrame(rows, ["Elapsed s", "CPU s", "Peak MB"]).T.rename_axis(title)
-    print(table.to_markdown(floatfmt=["", ".2f", ".2f", ",.0f"]), end="\n\n", flush=True)
+    """A Markdown table of each label's figures."""
+    table = pd.DataFrame(rows).T
+    names = ["Elapsed s", "CPU s", "Peak MB", "Workflow, CPU s"][: table.shape[1]]
+    print(table.to_markdown(headers=[title, *names], floatfmt=["", ".2f", ".2f", ",.0f", ".1f"]), end="\n\n")
 
 
 def main():
@@ -105,7 +119,10 @@ def main():
         path.unlink()
         if options.small_sites:
             apart(write_small, Path(name), options.small_sites, options.samples, options.digits)
-            rows = {path.name: apart(import_matrix, path) for path in sorted(Path(name).iterdir())}
+            rows = {
+                path.name: [*apart(import_matrix, path), import_by_workflow(path, options.samples)]
+                for path in sorted(Path(name).iterdir())
+            }
             show(f"{options.small_sites:,} x {options.samples:,}", rows)
 
 
