@@ -37,7 +37,6 @@ def huber(units: np.ndarray, residuals: np.ndarray, present: np.ndarray, floor: 
 
     Each step is least squares on the clipped residuals, so the design is never factored again. Single
     precision serves, as only the change from the start is found here.
-    With several designs, each has one site.
 
     Parameters
     ----------
@@ -58,16 +57,24 @@ def huber(units: np.ndarray, residuals: np.ndarray, present: np.ndarray, floor: 
     odd, least = (counts % 2 == 1).repeat(sites), np.sqrt(floor / np.maximum(counts, 1)).ravel()
     final, change, bends = (np.zeros((len(current), *size), np.float32) for size in ([samples], [p], []))
     active, moving = np.arange(len(current)), np.zeros(len(current), bool)
+    # Settled sites keep their places in the products, so that no design's rounding depends on the others.
+    laid_out, padded = current, padding.any()
+    places: slice | np.ndarray = slice(None)
     for steps in range(_MOST_STEPS, 0, -1):
         sizes = np.abs(current)
-        sizes += padding
+        if padded:
+            sizes += padding[active // sites]
         sizes.partition(half, axis=1)
         upper = sizes[:, half]
         bend = (upper + np.where(odd, upper, sizes[:, :half].max(axis=1))) * (HUBER_K / _NORMAL_MAD / 2)
         pulls = np.minimum(np.maximum(current, -bend[:, None], out=sizes), bend[:, None], out=sizes)
-        step = _STEP * (pulls.reshape(len(units), -1, samples) @ units.mT)
-        current -= (step @ units).reshape(current.shape)
-        step = step.reshape(-1, p)
+        if len(pulls) < len(laid_out):
+            laid_out[places] = pulls
+        else:
+            laid_out = pulls
+        step = _STEP * (laid_out.reshape(-1, sites, samples) @ units.mT)
+        current -= (step @ units).reshape(-1, samples)[places]
+        step = step.reshape(-1, p)[places]
         change[active] += step
         size = np.sqrt(np.vecdot(step, step))
         going = (size > _TOLERANCE * bend) & (bend > least)
@@ -78,8 +85,11 @@ def huber(units: np.ndarray, residuals: np.ndarray, present: np.ndarray, floor: 
             if not going.any():
                 break
             active, current, odd, least = active[going], current[going], odd[going], least[going]
-            if designs > 1:
-                units, padding = units[going], padding[going]
+            design, site = np.divmod(np.arange(len(laid_out))[places][going], sites)
+            live = np.bincount(design, minlength=len(units)) > 0
+            if not live.all():
+                units, laid_out = units[live], laid_out[: live.sum() * sites]
+            places = (live.cumsum()[design] - 1) * sites + site if len(site) < len(laid_out) else slice(None)
     return HuberFit(*(a.reshape(designs, sites, *a.shape[1:]) for a in (change, final, bends, moving)))
 
 

@@ -1,5 +1,6 @@
 """Regressions whose errors come from each sample's residual: sandwich, weighted and Huber fits."""
 
+from collections.abc import Iterator
 from dataclasses import fields, replace
 
 import numpy as np
@@ -23,22 +24,25 @@ def sandwich(design: Design, values: np.ndarray, present: np.ndarray, kind: str,
         (samples,) of the least squares.
     """
     (groups, sites, samples), width = values.shape, len(design.basis) + len(design.known)
-    values, present = values.reshape(-1, samples), present.reshape(-1, samples)
-    # A group's sites without gaps share a design. Each of the others has its own.
-    shares = present.all(axis=1) & (sites > 1)
-    turns = [np.flatnonzero(own)[None] + at * sites for at, own in enumerate(shares.reshape(groups, -1))]
-    apart, step = np.flatnonzero(~shares)[:, None], max(WORKING_VALUES // (4 * width * samples), 1)
-    turns = [turn for turn in turns + np.split(apart, range(step, len(apart), step)) if turn.size]
-    parts = [
-        _fit(
-            replace(design, imputed=design.imputed[turn[:, 0] // sites]),
-            values[turn],
-            (np.sqrt(weights) * present[turn[:, :1]]),
-            kind,
-        )
-        for turn in turns
-    ]
-    order = np.argsort(np.concatenate(turns, axis=None))
+    # A group's sites without gaps share a design, beside zeros for the others, which each have their own.
+    shares = present.all(axis=-1) & (sites > 1)
+    rows = np.arange(groups * sites).reshape(groups, sites)
+    roots, parts, fitted = np.sqrt(weights), [], []
+
+    def in_turns(items: np.ndarray, each: int) -> Iterator[np.ndarray]:
+        step = max(WORKING_VALUES // (4 * each * samples), 1)
+        return (items[start : start + step] for start in range(0, len(items), step))
+
+    for group in in_turns(np.flatnonzero(shares.any(axis=1)), max(sites, width)):
+        own, scales = values[group] * shares[group, :, None], np.tile(roots, (len(group), 1, 1))
+        parts.append(_fit(replace(design, imputed=design.imputed[group]), own, scales, kind))
+        fitted.append(np.where(shares[group], rows[group], rows.size).ravel())
+    for apart in in_turns(rows[~shares], width):
+        group, site = np.divmod(apart, sites)
+        own, scales = values[group, site, None], roots * present[group, site, None]
+        parts.append(_fit(replace(design, imputed=design.imputed[group]), own, scales, kind))
+        fitted.append(apart)
+    order = np.argsort(np.concatenate(fitted))[: rows.size]
     return Fits(*(np.concatenate([getattr(part, f.name) for part in parts])[order] for f in fields(Fits)))
 
 
