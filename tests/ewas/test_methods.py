@@ -84,14 +84,20 @@ def test_a_bin_depends_on_the_seed_and_itself_alone():
         *({"method": method} for method in ("separate", "wu_bins", "pca", "complete_case")),
     ],
 )
-def test_bins_taken_together_equal_bins_taken_singly(settings, missing):
+def test_bins_taken_together_equal_bins_taken_singly(settings, missing, monkeypatch):
+    for name in ("planning.SHARED_BLOCK", "sizing.SEPARATE_BLOCK"):
+        monkeypatch.setattr(f"ewasmi.ewas.{name}", 9)
     betas, people = study(sites=64, effects=[1.0] + [0, 0, 0, 0, 0, 0.8] * 10, **missing)
     betas.iloc[::3] = betas[::3].mask(np.random.default_rng(1).random(betas[::3].shape) < 0.02)
     betas.iloc[20] = 0.5
-    plan, read = plan_of(betas, people, model="age + bmi + smoking", **settings, bin_size=9, imputations=5)
+    # Sums over more than a few columns show any change in their order.
+    people["region"] = np.resize([*"abcdef", None if len(missing) > 1 else "g"], len(people))
+    model = "age + region + bmi + smoking"
+    plan, read = plan_of(betas, people, model=model, **settings, bin_size=9, imputations=5)
     singly = [
         analyse_batch(plan, range(at, at + 1), one) for at, one in read_bins(plan, read, range(plan.bins))
     ]
+    assert plan.bins > 5
     assert_array_equal(analyse_bins(plan, read), np.concatenate(singly))
 
 

@@ -82,7 +82,9 @@ def analyse_batch(plan: Plan, batch: range, block: Block) -> np.ndarray:
     if plan.alone:
         return _each_alone(plan, places, block)
 
-    def shape(index: int) -> tuple[int, int, bool]:
+    def shape(index: int) -> tuple[int, ...]:
+        if plan.imputation is None or plan.shared:  # Bins with one design would merge, and round otherwise.
+            return (index,)
         unit = block.unit[_span(plan, batch, index, index)]
         # The last bin holds any carried sites.
         return len(unit), int(np.count_nonzero(unit)), index == plan.bins - 1

@@ -47,7 +47,10 @@ def whitener(gram: np.ndarray, squares: np.ndarray | float | None = None) -> tup
     size = gram.shape[-1]
     floor = _ALIASED * np.broadcast_to(diagonal(gram) if squares is None else squares, gram.shape[:-1])
     # Gram-Schmidt with the stack as the inner axis. LAPACK would pay more for each call than for its work.
-    gram = np.ascontiguousarray(gram.reshape(-1, size, size).transpose(1, 2, 0))
+    stack = gram.reshape(-1, size, size).transpose(1, 2, 0)
+    count = stack.shape[-1]
+    # einsum would sum a lone matrix in another order, and no result may depend on its batch.
+    gram = stack.repeat(2, axis=-1) if count == 1 else np.ascontiguousarray(stack)
     root, kept = np.zeros(gram.shape), np.empty(gram.shape[1:], bool)
     for at, least in enumerate(floor.reshape(-1, size).T):
         along = np.einsum("ijs,js->is", root[:at, :at], gram[at, :at])
@@ -55,7 +58,7 @@ def whitener(gram: np.ndarray, squares: np.ndarray | float | None = None) -> tup
         kept[at] = left > least
         root[at, at] = scale = kept[at] / np.sqrt(np.maximum(left, 1e-300))
         root[at, :at] = np.einsum("is,ijs->js", along, root[:at, :at]) * -scale
-    return root.transpose(2, 0, 1).reshape(*floor.shape, size), kept.T.reshape(floor.shape)
+    return root.transpose(2, 0, 1)[:count].reshape(*floor.shape, size), kept.T[:count].reshape(floor.shape)
 
 
 def quadratic_form(vectors: np.ndarray, matrices: np.ndarray) -> np.ndarray:
