@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
-
-from ewasmi.stats.linalg import diagonal
 
 HUBER_K = 1.345
 _NORMAL_MAD = 0.6745
@@ -95,15 +94,15 @@ def huber(units: np.ndarray, residuals: np.ndarray, present: np.ndarray, floor: 
 
 def through_inliers(units: np.ndarray, fit: HuberFit, to_terms: np.ndarray) -> np.ndarray:
     """(designs, sites, k, k) the HC0 covariance of `to_terms` (designs, k, k) times the last coefficients."""
-    (designs, sites, _), p, k = fit.residuals.shape, units.shape[1], to_terms.shape[-1]
-    weights = np.concatenate([fit.pulls == fit.residuals, fit.pulls**2], axis=1, dtype=float)
-    # Only the inliers curve the loss. Every sample pulls on the fit.
-    if p * p <= 4 * sites:  # Of the two orders of this product, the one with the smaller arrays.
-        pairs = (units[:, None] * units[:, :, None]).reshape(designs, p * p, -1)
-        sums = (weights @ pairs.mT).reshape(designs, -1, p, p)
-    else:
-        sums = np.stack([(units * row[:, None]) @ units.mT for row in weights.swapaxes(0, 1)], axis=1)
-    bread, meat = sums[:, :sites], sums[:, sites:]
-    diagonal(bread)[...] += 1e-10
+    (designs, sites, samples), p, k = fit.residuals.shape, units.shape[1], to_terms.shape[-1]
+    # Only the inliers curve the loss. As the units are orthonormal, the few outliers are taken from I.
+    fits, outliers = np.divmod(np.flatnonzero(fit.pulls != fit.residuals), samples)
+    rows = np.ascontiguousarray(units.mT).reshape(-1, p).take(fits // sites * samples + outliers, axis=0)
+    bounds = fits.searchsorted(np.arange(designs * sites + 1)).tolist()
+    lost = np.array([(own := rows[start:stop]).T.dot(own) for start, stop in pairwise(bounds)])
+    bread = (1 + 1e-10) * np.eye(p) - lost.reshape(designs, sites, p, p)
     influence = np.linalg.solve(bread, (np.eye(p)[:, -k:] @ to_terms.mT).reshape(designs, 1, p, k))
-    return influence.mT @ meat @ influence
+    # Every sample pulls on the fit.
+    pulled = (influence.mT.reshape(designs, -1, p) @ units).reshape(designs, sites, k, samples)
+    pulled *= fit.pulls[:, :, None]
+    return np.vecdot(pulled[:, :, None], pulled[:, :, :, None])
