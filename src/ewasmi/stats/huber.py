@@ -97,9 +97,10 @@ def through_inliers(units: np.ndarray, fit: HuberFit, to_terms: np.ndarray) -> n
     (designs, sites, samples), p, k = fit.residuals.shape, units.shape[1], to_terms.shape[-1]
     # Only the inliers curve the loss. As the units are orthonormal, the few outliers are taken from I.
     fits, outliers = np.divmod(np.flatnonzero(fit.pulls != fit.residuals), samples)
-    rows = np.ascontiguousarray(units.mT).reshape(-1, p).take(fits // sites * samples + outliers, axis=0)
+    by_sample, outliers = np.ascontiguousarray(units.mT).reshape(-1, p), fits // sites * samples + outliers
     bounds = fits.searchsorted(np.arange(designs * sites + 1)).tolist()
-    lost = np.array([(own := rows[start:stop]).T.dot(own) for start, stop in pairwise(bounds)])
+    each_fit = (by_sample.take(outliers[start:stop], axis=0) for start, stop in pairwise(bounds))
+    lost = np.array([rows.T.dot(rows) for rows in each_fit])
     bread = (1 + 1e-10) * np.eye(p) - lost.reshape(designs, sites, p, p)
     influence = np.linalg.solve(bread, (np.eye(p)[:, -k:] @ to_terms.mT).reshape(designs, 1, p, k))
     # Every sample pulls on the fit.
