@@ -81,6 +81,14 @@ def study_of(cohort: SyntheticCohort, settings: dict[str, Any] = SMOKING) -> Stu
     return Study(betas, cohort.masked, settings)
 
 
+def widened(cohort: SyntheticCohort, columns: int) -> tuple[SyntheticCohort, dict[str, Any]]:
+    """With confounders of noise beside the model's three variables."""
+    rng = np.random.default_rng(1)
+    noise = {f"x{at}": rng.standard_normal(len(cohort.masked)) for at in range(columns - 3)}
+    model = " + ".join([*noise, SMOKING["model"]])
+    return replace(cohort, masked=cohort.masked.assign(**noise)), SMOKING | {"model": model}
+
+
 def default_bin() -> Iterator[Timing]:
     study = study_of(smoking_cohort(90_000))
     seconds, sites = study.bin_cost()
@@ -112,6 +120,9 @@ def robust() -> Iterator[Timing]:
     study = study_of(smoking_cohort(1_800))
     seconds, sites = study.bin_cost(regression="robust")
     yield Timing("A robust bin, with its imputation", seconds, "rlm alone", study.in_r("rlm", sites), 30)
+    study = study_of(*widened(smoking_cohort(450), 20))
+    seconds, sites = study.bin_cost(regression="robust")
+    yield Timing("With 20 columns", seconds, "rlm alone", study.in_r("rlm", sites))
 
 
 def whole_array() -> Iterator[Timing]:
@@ -132,13 +143,9 @@ def whole_array() -> Iterator[Timing]:
 def shapes() -> Iterator[Timing]:
     cases = [(100, 0.3, 3), (1000, 0.3, 3), (5000, 0.3, 3), (464, 0.05, 3), (464, 0.6, 3)]
     for samples, missing, columns in [*cases, (464, 0.3, 20), (464, 0.3, 60), (5000, 0.6, 60)]:
-        cohort, rng = smoking_cohort(9_000, samples), np.random.default_rng(1)
-        people = cohort.complete.assign(
-            **{f"x{at}": rng.standard_normal(samples) for at in range(columns - 3)}
-        )
-        people["smoking"] = people["smoking"].mask(rng.random(samples) < missing)
-        model = " + ".join([*people.filter(regex=r"^x\d").columns, SMOKING["model"]])
-        study = study_of(replace(cohort, masked=people), SMOKING | {"model": model})
+        cohort = smoking_cohort(9_000, samples)
+        smoking = cohort.complete["smoking"].mask(np.random.default_rng(2).random(samples) < missing)
+        study = study_of(*widened(replace(cohort, masked=cohort.complete.assign(smoking=smoking)), columns))
         seconds, sites = study.bin_cost()
         few = 2 if samples > 1000 else 20
         what = f"{samples:,} people, {missing:.0%} missing, {columns} columns, a bin of {sites}"
