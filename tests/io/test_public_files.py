@@ -8,8 +8,9 @@ from ewasmi.config.inputs import MatrixOptions
 from ewasmi.errors import InputError
 from ewasmi.ewas.matching import match_samples
 from ewasmi.io.annotation import read_manifest, read_published
+from ewasmi.io.id_lists import read_ids
 from ewasmi.io.matrices import open_matrix
-from ewasmi.io.tables import numbers, read_ids, read_table
+from ewasmi.io.tables import numbers, read_table
 
 
 @pytest.fixture

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from ewasmi.errors import InputError
 from ewasmi.io import tables
 from ewasmi.io.annotation import read_manifest, read_published
+from ewasmi.io.id_lists import read_ids
 from ewasmi.io.results import write_table
-from ewasmi.io.tables import numbers, read_ids, read_table
+from ewasmi.io.tables import numbers, read_table
 
 R_FILES = Path(__file__).parent / "data"
 CSV = "id,age,bmi,smoking\n007,31,21.5,never\n008,NA,30.25,current\n009,58,NA,NA\n010,44,27,former\n"

@@ -190,3 +190,9 @@ def test_the_conda_environment_has_the_pinned_versions():
     wanted = re.findall(r"- (\S+==\S+)", (ROOT / "envs/ewasmi.yaml").read_text())
     assert len(wanted) > 10
     assert set(wanted) <= set((ROOT / "envs/requirements.txt").read_text().split())
+
+
+def test_an_empty_list_excludes_nothing(fresh, clean):
+    (fresh.folder / "none.txt").touch()
+    fresh.set(exclude_sites="none.txt", exclude_samples="none.txt").ewasmi("run")
+    assert fresh.table_bytes() == clean.table_bytes()

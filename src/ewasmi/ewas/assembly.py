@@ -14,8 +14,8 @@ from ewasmi.ewas.cohort import Cohort, Variable
 from ewasmi.ewas.formula import parse
 from ewasmi.ewas.matching import Matched, find_column, match_samples
 from ewasmi.ewas.variables import take_variable
+from ewasmi.io.id_lists import read_ids
 from ewasmi.io.ids import without_suffix
-from ewasmi.io.tables import read_ids
 
 
 def listed_ids(ids: list[str] | Path) -> list[str]:

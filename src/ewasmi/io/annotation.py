@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ewasmi.errors import InputError, listing
+from ewasmi.io.id_lists import read_id_table
 from ewasmi.io.ids import is_id_name, is_unnamed, plain_name, without_suffix
-from ewasmi.io.tables import numbers, read_id_table, read_table
+from ewasmi.io.tables import numbers, read_table
 
 # As `plain_name` writes them, the preferred first.
 _USUAL_NAMES = {

@@ -12,12 +12,12 @@ from ewasmi.errors import InputError
 TEMPORARY_PREFIX = ".ewasmi-tmp-"
 
 
-def require_file(path: Path) -> None:
-    """Stop unless `path` is a file with something in it."""
+def require_file(path: Path, may_be_empty: bool = False) -> None:
+    """Stop unless `path` is a file."""
     if not path.is_file():
         problem = "is a folder, not a file" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}. Paths are taken from the folder of the config file.")
-    if path.stat().st_size == 0:
+    if path.stat().st_size == 0 and not may_be_empty:
         raise InputError(f"{path} is empty. Export or copy it again.")
 
 

@@ -1,4 +1,4 @@
-"""Sample tables, manifests, pedigrees and lists of ids, from any supported format."""
+"""Sample tables, manifests and pedigrees, from any supported format."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ewasmi.errors import InputError, listing
+from ewasmi.errors import InputError
 from ewasmi.io import endings, geo, packages
 from ewasmi.io.cells import EITHER_MARK, NUMBER, as_text, cell_text, is_data, matches, with_decimal_points
 from ewasmi.io.files import require_file
-from ewasmi.io.ids import PROBE, is_id_name, is_summary, is_unnamed
+from ewasmi.io.ids import is_summary, is_unnamed
 from ewasmi.io.text import (
     HEAD_LINES,
     Header,
@@ -184,67 +184,3 @@ def numbers(column: pd.Series, source: str, remedy: str = "Correct it, or leave 
         problem = "may have a decimal comma or a thousands separator. Save the column with neither."
     others = f" {len(wrong) - 1:,} more cells of the column are not numbers." if len(wrong) > 1 else ""
     raise InputError(f"{source}, {place}, column {column.name!r}: {wrong.iloc[0]!r} {problem}{others}")
-
-
-def read_ids(path: Path) -> list[str]:
-    """The distinct ids of a list, with or without a header, or of a table's id column."""
-    return list(dict.fromkeys(read_id_table(path).iloc[:, 0].dropna()))
-
-
-def read_id_table(path: Path) -> pd.DataFrame:
-    """A list of ids as a table whose first column holds them."""
-    if path.is_file() and path.stat().st_size == 0:
-        return pd.DataFrame({"id": []})
-    require_file(path)
-    if path.suffix.lower() not in endings.FRAMES and (ids := _plain_list(path)) is not None:
-        return pd.DataFrame({"id": ids})
-    table = read_table(path)
-    table.insert(0, "", table[_id_column(table, path)])
-    return table
-
-
-def _plain_list(path: Path) -> list[str] | None:
-    """The ids of a file that has no header or only one column; None for any other table."""
-    with open_rows(path) as (rows, delimiter):
-        head = [cells for _, cells in islice(rows, HEAD_LINES)]
-        if not head:
-            return []
-        single = 2 * sum(not any(cells[1:]) for cells in head) > len(head)
-        probe_first = any(re.fullmatch(PROBE, cell) for cell in head[0])
-        if not (single or probe_first or len(head) == 1 or (delimiter == " " and not _has_header(head))):
-            return None
-        filled = [list(filter(None, cells)) for cells in chain(head, (cells for _, cells in rows))]
-    if probes := [cell for cell in chain(*filled) if re.fullmatch(PROBE, cell)] if not single else []:
-        return probes
-    if delimiter == " ":
-        ids = [" ".join(cells) for cells in filled]
-    else:
-        ids = filled[0] if len(filled) == 1 else [cells[0] for cells in filled]
-    if len(filled) == 1 and is_id_name(ids[0]):  # Only a header.
-        return []
-    # `x` is the header that R gives a vector.
-    start = max((at + 1 for at, cell in enumerate(ids[:5]) if is_id_name(cell) or cell == "x"), default=0)
-    return ids[start:]
-
-
-def _has_header(rows: list[list[str]]) -> bool:
-    """Whether rows that were split at spaces are a table, and not ids such as `Sample 1`."""
-    numbered_by_r = len(rows[0]) < len(rows[-1]) and all(cells[0].isdigit() for cells in rows[1:])
-    naming = [
-        cells
-        for cells in rows[:5]
-        if any(map(is_id_name, cells)) and not any(map(is_data, cells)) and not is_id_name("".join(cells))
-    ]
-    return not rows[0][0] or numbered_by_r or len(naming) == 1
-
-
-def _id_column(table: pd.DataFrame, path: Path) -> str:
-    probes = [name for name in table if 2 * matches(table[name], PROBE).sum() > len(table)]
-    named = [name for name in table.columns if not is_unnamed(name)]
-    choices = probes[:1] or [name for name in named if is_id_name(name)] or named
-    if len(choices) != 1:
-        raise InputError(
-            f"{path}: the ids could be in any of the columns {listing(choices or table.columns)}. "
-            "Save the ids alone, one on each line."
-        )
-    return str(choices[0])

@@ -25,7 +25,7 @@ class Checksums:
         return self._found[path]
 
     def _look_up(self, path: Path) -> str:
-        require_file(path)
+        require_file(path, may_be_empty=True)
         status = path.stat()
         # Unlike the modification time, the change time cannot be copied or set back.
         state = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
