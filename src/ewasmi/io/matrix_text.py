@@ -25,7 +25,8 @@ from ewasmi.io.matrix import Block, Matrix
 from ewasmi.io.tables import is_remark
 from ewasmi.io.text import Header, Line, find_delimiter, find_header, open_lines, peek, split, table_lines
 
-_BATCH_CHARACTERS = 2_000_000
+_BATCH_CHARACTERS = 8_000_000
+"""With smaller batches, the threads spend longer waiting for the GIL."""
 _ESTIMATE_BYTES = 8_000_000
 _THREADS = 2
 """More would wait for the lines, which one thread reads."""
