@@ -226,10 +226,7 @@ def plan_of(betas: pd.DataFrame, people: pd.DataFrame, **settings: Any) -> tuple
 
 
 def misses(part: Part, own: Figures, cases: Figures) -> Iterator[str]:
-    # Sandwich errors are off for a rare level, imputed or not. There the aim is to be no worse than without.
-    sandwich = "regression" in part.settings
-    nearer = sandwich and abs(own.inflation - 1) <= abs(cases.inflation - 1)
-    if own.nulls and not (nearer or 0.92 <= own.inflation / cases.inflation <= 1.04):
+    if own.nulls and not 0.92 <= own.inflation / cases.inflation <= 1.04:
         yield "lambda"
     if own.nulls and own.excess > 1.3 * max(cases.excess, 1):
         yield "small p-values"
