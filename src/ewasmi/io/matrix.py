@@ -35,8 +35,6 @@ class Matrix:
 
     def __post_init__(self) -> None:
         check_ids(self.samples, "sample", self.source)
-        if self.sites is not None:
-            check_ids(self.sites, "site", self.source)
 
     def check_start(self) -> None:
         """Stop at a fault in the first values, without reading the rest."""

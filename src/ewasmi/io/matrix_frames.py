@@ -79,7 +79,7 @@ def _by_columns(take: Callable[[np.ndarray], pd.DataFrame], layout: Layout, path
                 values = np.column_stack([numbers(column, str(path)) for _, column in cells.items()])
             yield some.names, some.screen(values).T
 
+    check_ids(layout.names if layout.transposed else ids, "site", str(path))
     if layout.transposed:
-        check_ids(layout.names, "site", str(path))
         return Matrix(str(path), ids, len(layout.names), read)
     return Matrix(str(path), layout.names, len(ids), read, ids)
