@@ -27,7 +27,7 @@ from threadpoolctl import threadpool_limits
 
 import ewasmi
 from ewasmi.ewas.bins import analyse_bins
-from ewasmi.ewas.formula import parse
+from ewasmi.model.formula import parse
 from ewasmi.simulation.cohorts import SyntheticCohort, birth_cohort, smoking_cohort
 
 ARRAY = 482_739

@@ -18,7 +18,7 @@ from accuracy import SMOKING, masked, paper_cohort, print_row, verdict
 from scipy import special
 
 import ewasmi
-from ewasmi.config.ewas import Analysis
+from ewasmi.config.analysis import Analysis
 from ewasmi.ewas.assembly import assemble
 from ewasmi.ewas.bins import analyse_bins
 from ewasmi.ewas.planning import Planned, make_plan

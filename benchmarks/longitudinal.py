@@ -17,12 +17,12 @@ import numpy as np
 import pandas as pd
 
 import ewasmi
+from ewasmi.cohort.kinship import relationships
+from ewasmi.cohort.pedigree import build_pedigree
 from ewasmi.config.base import validate
 from ewasmi.config.longitudinal import COMPLETE, LongitudinalConfig
 from ewasmi.longitudinal.analysis import Inputs, analyse_method, load
 from ewasmi.longitudinal.example import simulate, write_tables
-from ewasmi.longitudinal.kinship import relationships
-from ewasmi.longitudinal.pedigree import build_pedigree
 from ewasmi.longitudinal.pooled import pool_components
 from ewasmi.longitudinal.study import Study
 from ewasmi.stats.variance_components import Families

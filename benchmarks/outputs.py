@@ -17,9 +17,9 @@ from reading import apart
 from simulation import ewasmi
 
 from ewasmi.config.load import load_config
+from ewasmi.downstream.outputs import write_outputs
 from ewasmi.ewas.assembly import assemble
 from ewasmi.ewas.outcome import Outcome
-from ewasmi.ewas.outputs import write_outputs
 from ewasmi.workflow.inputs import sample_tables
 
 CASES = [(482_739, False), (482_739, True), (900_000, True)]

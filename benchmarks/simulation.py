@@ -19,7 +19,7 @@ import pandas as pd
 import yaml
 
 from ewasmi.config.load import read_keys
-from ewasmi.report.simulation import calibration_table, with_errors
+from ewasmi.simulation.report import calibration_table, with_errors
 
 PAPER = read_keys(Path(__file__).parents[1] / "config/simulation_full.yaml") | {
     "variables": {"smoking": {"levels": ["never", "former", "current"]}},

@@ -26,7 +26,7 @@ import pandas as pd
 import yaml
 
 import ewasmi
-from ewasmi.config.ewas import Method
+from ewasmi.config.analysis import Method
 from ewasmi.demo import write_demo
 from ewasmi.io.partials import write_partial
 from ewasmi.io.plans import read_plan

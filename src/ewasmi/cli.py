@@ -14,7 +14,11 @@ from ewasmi.workflow.launcher import launch, workflow_root
 from ewasmi.workflow.session import new_run, plain_errors
 
 _PATH = click.Path(path_type=Path)
-_CHECKS = {"ewas": "workflow.check", "simulation": "simulation.check", "longitudinal": "longitudinal.check"}
+_CHECKS = {
+    "ewas": "workflow.check",
+    "simulation": "workflow.simulation_check",
+    "longitudinal": "longitudinal.check",
+}
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})

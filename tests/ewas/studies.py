@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import ewasmi
-from ewasmi.config.ewas import Analysis
+from ewasmi.config.analysis import Analysis
 from ewasmi.ewas.assembly import assemble
 from ewasmi.ewas.planning import make_plan
 

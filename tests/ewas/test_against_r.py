@@ -7,7 +7,7 @@ import pytest
 from ewas.studies import HABITS, SMOKING, TERMS, analyse, design, frozen, frozen_cohort, of_terms, plan_of
 from numpy.testing import assert_allclose
 
-from ewasmi.config.ewas import Settings
+from ewasmi.config.analysis import Settings
 from ewasmi.ewas.bins import analyse_bins
 from ewasmi.ewas.results import pool
 from ewasmi.ewas.selection import forward_selection

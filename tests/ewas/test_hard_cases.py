@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ewasmi import InputError
-from ewasmi.ewas.formula import parse
 from ewasmi.ewas.methods import METHODS
+from ewasmi.model.formula import parse
 
 ALL_METHODS = [*METHODS, "complete_case", "ipw"]
 REGRESSIONS = ["least_squares", "sandwich", "robust"]

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ewasmi.config.inputs import VariableSpec
+from ewasmi.cohort.matching import match_samples
+from ewasmi.cohort.variables import take_variable
+from ewasmi.config.variables import VariableSpec
 from ewasmi.errors import InputError
-from ewasmi.ewas.matching import match_samples
-from ewasmi.ewas.variables import take_variable
 
 IDS = ["007", "7", "A-1", "<script>$(x)"]
 PHENO = pd.DataFrame({"age": ["30", "41", "52", "63"], "id": IDS})

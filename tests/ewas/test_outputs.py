@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ewasmi.cohort.cohort import Cohort, Variable
 from ewasmi.config.base import validate
 from ewasmi.config.outputs import OutputOptions
+from ewasmi.downstream.methods_paragraph import methods_paragraph
+from ewasmi.downstream.outputs import check_output_inputs, write_outputs
+from ewasmi.downstream.plots import thin
+from ewasmi.downstream.tables import missingness_patterns, p_text, table_one
 from ewasmi.errors import InputError
-from ewasmi.ewas.cohort import Cohort, Variable
 from ewasmi.ewas.outcome import Outcome
-from ewasmi.ewas.outputs import check_output_inputs, write_outputs
-from ewasmi.report.ewas_methods import methods_paragraph
-from ewasmi.report.ewas_plots import thin
-from ewasmi.report.ewas_tables import missingness_patterns, p_text, table_one
 
 SMOKING = ("never", "former", "current")
 

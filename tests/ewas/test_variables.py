@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ewasmi.config.inputs import VariableSpec
+from ewasmi.cohort.variables import parse_variable
+from ewasmi.config.variables import VariableSpec
 from ewasmi.errors import InputError
-from ewasmi.ewas.variables import parse_variable
 
 NAN = np.nan
 AGES = "31 45 52 38 60 47"

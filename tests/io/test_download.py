@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 import yaml
 
-from ewasmi.config.inputs import MatrixOptions, VariableSpec
+from ewasmi.cohort.matching import match_samples
+from ewasmi.cohort.variables import take_variable
+from ewasmi.config.inputs import MatrixOptions
+from ewasmi.config.variables import VariableSpec
 from ewasmi.errors import InputError
-from ewasmi.ewas.matching import match_samples
-from ewasmi.ewas.variables import take_variable
 from ewasmi.io.download import download
 from ewasmi.io.matrices import open_matrix
 from ewasmi.io.tables import read_table

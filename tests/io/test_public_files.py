@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ewasmi.cohort.matching import match_samples
 from ewasmi.config.inputs import MatrixOptions
 from ewasmi.errors import InputError
-from ewasmi.ewas.matching import match_samples
 from ewasmi.io.annotation import read_manifest, read_published
 from ewasmi.io.id_lists import read_ids
 from ewasmi.io.matrices import open_matrix

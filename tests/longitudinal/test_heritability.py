@@ -10,8 +10,8 @@ from statsmodels.tools.numdiff import approx_hess
 
 import ewasmi
 from ewasmi import InputError
-from ewasmi.longitudinal.kinship import relationships
-from ewasmi.longitudinal.pedigree import build_pedigree, read_pedigree
+from ewasmi.cohort.kinship import relationships
+from ewasmi.cohort.pedigree import build_pedigree, read_pedigree
 
 TRIO = "id,father,mother\n1,0,0\n2,0,0\n3,1,2\n4,1,2\n"
 TRIO_MATRIX = [[1, 0, 0.5, 0.5], [0, 1, 0.5, 0.5], [0.5, 0.5, 1, 0.5], [0.5, 0.5, 0.5, 1]]

@@ -13,7 +13,6 @@ from ewasmi.config.load import build_config, load_config
 from ewasmi.demo import write_cohort
 from ewasmi.io.sites import open_store
 from ewasmi.io.store import write_store
-from ewasmi.simulation.check import describe
 from ewasmi.simulation.cohorts import smoking_cohort
 from ewasmi.simulation.illustration import illustrate
 from ewasmi.simulation.masking import MASKS, masked, stream
@@ -22,6 +21,7 @@ from ewasmi.simulation.repeats import run_repeats, with_nulls
 from ewasmi.simulation.study import set_up
 from ewasmi.simulation.summary import averaged, summarise
 from ewasmi.workflow.inputs import open_methylation, sample_tables
+from ewasmi.workflow.simulation_check import describe
 
 MODEL = {
     "model": "age + sex + smoking",

@@ -186,10 +186,20 @@ def test_the_wheel_holds_the_workflow_and_runs_it_outside_the_checkout(tmp_path)
     assert len(json.loads((study.output / "run.json").read_text())["convergence"]) == 8
 
 
-def test_the_conda_environment_has_the_pinned_versions():
-    wanted = re.findall(r"- (\S+==\S+)", (ROOT / "envs/ewasmi.yaml").read_text())
-    assert len(wanted) > 10
-    assert set(wanted) <= set((ROOT / "envs/requirements.txt").read_text().split())
+def test_the_lower_bounds_are_the_pins_and_one_python_is_required():
+    project, python = (ROOT / "pyproject.toml").read_text(), (ROOT / ".python-version").read_text().strip()
+    bounds = {f"{name}=={version}" for name, version in re.findall(r'"([\w-]+)>=([\w.]+)', project)}
+    assert len(bounds) > 10
+    assert bounds <= set((ROOT / "envs/requirements.txt").read_text().split())
+    assert f'requires-python = ">={python},<' in project
+    assert f"- python={python}\n" in (ROOT / "envs/ewasmi.yaml").read_text()
+
+
+def test_make_stops_at_once_without_the_right_python(tmp_path):
+    for name in ("Makefile", ".python-version"):
+        (tmp_path / name).write_bytes((ROOT / name).read_bytes())
+    assert "without root" in shell("make", "demo", "PYTHON=false", cwd=tmp_path, ok=False)
+    assert not (tmp_path / ".venv").exists()
 
 
 def test_an_empty_list_excludes_nothing(fresh, clean):

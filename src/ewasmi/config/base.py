@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -16,9 +16,6 @@ from pydantic import (
 
 from ewasmi.errors import InputError, suggestion
 
-T = TypeVar("T")
-S = TypeVar("S", bound="Section")
-
 
 def _resolve(path: Path, info: ValidationInfo) -> Path:
     return ((info.context or {}).get("folder", Path()) / path.expanduser()).resolve()
@@ -29,7 +26,7 @@ def _as_list(value: Any) -> Any:
 
 
 ConfigPath = Annotated[Path, AfterValidator(_resolve)]
-OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
+type OneOrMore[T] = Annotated[list[T], BeforeValidator(_as_list)]
 
 
 class Section(BaseModel):
@@ -56,7 +53,7 @@ class Section(BaseModel):
         return {key: value for key, value in given.items() if value is not None}
 
 
-def validate(kind: type[S], given: Mapping[str, Any], source: str, folder: Path = Path()) -> S:
+def validate[S: Section](kind: type[S], given: Mapping[str, Any], source: str, folder: Path = Path()) -> S:
     """Build a section from the user's keys, or say what is wrong with each."""
     try:
         return kind.model_validate(given, context={"folder": folder})

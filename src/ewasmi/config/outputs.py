@@ -27,7 +27,7 @@ class OutputOptions(Section):
     """The report's heading."""
 
     @model_validator(mode="after")
-    def _positions_for_comb_p(self) -> "OutputOptions":
+    def _positions_for_comb_p(self) -> OutputOptions:
         if "comb_p" in self.exports and self.manifest is None:
             raise ValueError("the export `comb_p` needs each site's position. Give a `manifest`")
         return self

@@ -6,12 +6,15 @@ from typing import Any, Literal, get_args, get_origin
 
 import yaml
 
+from ewasmi.config.analysis import Settings
 from ewasmi.config.base import Section
-from ewasmi.config.ewas import EwasConfig, Inputs, Settings
-from ewasmi.config.inputs import MatrixOptions, VariableSpec
+from ewasmi.config.ewas import EwasConfig, Inputs
+from ewasmi.config.exclusions import Exclusions
+from ewasmi.config.inputs import MatrixOptions
 from ewasmi.config.longitudinal import LongitudinalConfig
 from ewasmi.config.outputs import OutputOptions
 from ewasmi.config.simulation import SimulationConfig
+from ewasmi.config.variables import VariableSpec
 
 _INTRODUCTION = """\
 # Config reference
@@ -26,6 +29,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "Inputs": Inputs,
     "Under `matrix`": MatrixOptions,
     "The analysis": Settings,
+    "Exclusions": Exclusions,
     "Under each name in `variables`": VariableSpec,
     "Annotation and exports": OutputOptions,
     "Jobs, models and strata": EwasConfig,

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from ewasmi.config.analysis import BINNED, UNIMPUTED, Analysis, Count, Imputer, Method, Settings
 from ewasmi.config.base import ConfigPath, OneOrMore, Section, validate
-from ewasmi.config.ewas import Analysis, Count, Imputer, Inputs, Method, Settings
+from ewasmi.config.ewas import Inputs
 from ewasmi.errors import listing, suggestion
-from ewasmi.ewas.sizing import BINNED, UNIMPUTED
 
 BUILT_IN = ("MM1", "MM2", "MCAR")
 NO_MECHANISM, COMPLETE_DATA = "none", "complete_data"

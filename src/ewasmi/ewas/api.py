@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from ewasmi.config.analysis import Analysis
 from ewasmi.config.base import validate
-from ewasmi.config.ewas import Analysis
 from ewasmi.errors import InputError
-from ewasmi.ewas.assembly import assemble, tested_rows
+from ewasmi.ewas.assembly import assemble
 from ewasmi.ewas.bins import analyse_bins
+from ewasmi.ewas.exclusions import tested_rows
+from ewasmi.ewas.outcome import conclude
 from ewasmi.ewas.planning import make_plan
-from ewasmi.ewas.results import pool
 from ewasmi.io.cells import cell_text
 from ewasmi.io.ids import check_ids
 from ewasmi.io.matrix import check_finite, slices
@@ -59,10 +60,10 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
         planned = make_plan(cohort, read, tested_rows(sites, order, analysis), analysis)
         plan = planned.plan
         moments = analyse_bins(plan, read)
-    results = pool(moments, order[plan.rows], len(sites), planned.terms, plan.imputations, analysis)
-    results.table.index = methylation.index.rename("site")
-    results.table.attrs.update(planned.summary(moments, results, sites, order).items())
-    return results.table
+        outcome = conclude(planned, moments, read, pd.Index(sites), order, analysis, compare=False)
+    outcome.results.index = methylation.index.rename("site")
+    outcome.results.attrs.update(outcome.record.items())
+    return outcome.results
 
 
 def _ids(labels: pd.Index) -> list[str]:

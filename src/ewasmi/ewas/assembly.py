@@ -2,36 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ewasmi.config.ewas import Analysis
-from ewasmi.config.inputs import VariableSpec
+from ewasmi.cohort.cohort import Cohort, Variable
+from ewasmi.cohort.matching import Matched, find_column, match_samples
+from ewasmi.cohort.variables import take_variable
+from ewasmi.config.analysis import Analysis
+from ewasmi.config.variables import VariableSpec
 from ewasmi.errors import InputError, listing, suggestion
-from ewasmi.ewas.cohort import Cohort, Variable
-from ewasmi.ewas.formula import parse
-from ewasmi.ewas.matching import Matched, find_column, match_samples
-from ewasmi.ewas.variables import take_variable
-from ewasmi.io.id_lists import read_ids
-from ewasmi.io.ids import without_suffix
-
-
-def listed_ids(ids: list[str] | Path) -> list[str]:
-    """The ids that the config lists, or that its file does."""
-    return read_ids(ids) if isinstance(ids, Path) else ids
-
-
-def tested_rows(sites: Sequence[str] | pd.Index, input_row: np.ndarray, analysis: Analysis) -> np.ndarray:
-    """The store's rows that `exclude_sites` leaves. A listed probe also stands for its EPIC v2 replicates."""
-    if not analysis.exclude_sites:
-        return np.arange(len(input_row))
-    ids, listed = pd.Index(sites), listed_ids(analysis.exclude_sites)
-    excluded = ids.isin(listed) | without_suffix(ids).isin(listed)
-    if excluded.all():
-        raise InputError("`exclude_sites` leaves no site to test. Shorten the list.")
-    return np.flatnonzero(~excluded[input_row])
+from ewasmi.ewas.exclusions import listed_ids
+from ewasmi.model.formula import parse
 
 
 def assemble(

@@ -14,6 +14,7 @@ from ewasmi.imputation.model import ImputationModel
 from ewasmi.imputation.predictors import as_predictors
 from ewasmi.imputation.streams import Random, Streams
 from ewasmi.stats.linalg import WORKING_VALUES, quadratic_form
+from ewasmi.stats.moments import blank
 from ewasmi.stats.pooling import total_variance
 
 BINS, FOLDS, BASE, SHARED, ALONE = range(5)
@@ -55,6 +56,10 @@ class Plan:
     @property
     def imputations(self) -> int:
         return self.imputation.imputations if self.imputation else 1
+
+    def blank(self) -> np.ndarray:
+        """Moments to fill in, one record for each of `rows`."""
+        return blank(len(self.rows), self.regression.terms)
 
 
 def read_batches(plan: Plan, read: Reader, bins: range) -> Iterator[tuple[range, Block]]:

@@ -1,11 +1,45 @@
 """A rough CPU time for an analysis's bins, to size its jobs by. It changes no result."""
 
-from ewasmi.config.ewas import Settings
-from ewasmi.ewas.covariates import Covariates
-from ewasmi.ewas.sizing import BINNED, Sizing
+from dataclasses import dataclass
+
+from ewasmi.cohort.cohort import Cohort
+from ewasmi.config.analysis import BINNED, Settings
+from ewasmi.ewas.sizing import Sizing, size_up
+from ewasmi.model.covariates import Covariates, build_covariates
 
 
-def bin_seconds(sites: int, covariates: Covariates, sizing: Sizing, settings: Settings) -> float:
+@dataclass(frozen=True)
+class Forecast:
+    """What an analysis will be, as far as the sample table shows."""
+
+    terms: tuple[str, ...]
+    """The names that begin the results' columns."""
+    notes: list[str]
+    imputes: bool
+    bin_size: int
+    seconds: float
+    """The CPU time of all the bins."""
+    plan_seconds: float
+    plan_megabytes: int
+    """The memory that planning takes, beyond the libraries and the site ids."""
+
+
+def forecast(cohort: Cohort, settings: Settings, sites: int) -> Forecast:
+    """Stop at any fault of the model or the cohort that would stop the plan, without reading a site."""
+    covariates = build_covariates(cohort, settings.model)
+    sizing = size_up(covariates, settings)
+    return Forecast(
+        covariates.terms,
+        list(covariates.fallbacks),
+        bool(sizing.targets),
+        sizing.bin_size,
+        _bin_seconds(sites, covariates, sizing, settings),
+        0.03 + 0.4 * len(sizing.scored),
+        200,
+    )
+
+
+def _bin_seconds(sites: int, covariates: Covariates, sizing: Sizing, settings: Settings) -> float:
     """For one current core and a matrix without gaps; within about threefold at 100 to 2,000 samples."""
     samples, width = covariates.fixed.shape[1], covariates.width
     imputations = settings.imputations if sizing.targets else 1

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ewasmi.config.ewas import Settings
+from ewasmi.config.analysis import Settings
 from ewasmi.ewas import bins
 from ewasmi.ewas.bins import Plan, analyse_bins, generator
 from ewasmi.ewas.components import principal_components
-from ewasmi.ewas.covariates import Covariates, scaled
 from ewasmi.ewas.results import pool
 from ewasmi.ewas.score import cross_fitted_scores
 from ewasmi.ewas.selection import CANDIDATES, forward_selection
 from ewasmi.ewas.sites import Sites
 from ewasmi.ewas.sizing import Sizing
+from ewasmi.model.covariates import Covariates, scaled
 from ewasmi.stats.linalg import orthonormal
 
 

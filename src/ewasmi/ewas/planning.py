@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ewasmi.config.ewas import Settings
+from ewasmi.cohort.cohort import Cohort, Variable
+from ewasmi.config.analysis import Settings
 from ewasmi.errors import InputError
 from ewasmi.ewas import bins
 from ewasmi.ewas.bins import Plan, generator
-from ewasmi.ewas.cohort import Cohort, Variable
 from ewasmi.ewas.components import principal_components
-from ewasmi.ewas.covariates import Covariates, build_covariates, columns
 from ewasmi.ewas.methods import METHODS, Predictors, Study
 from ewasmi.ewas.own_gain import own_gain
 from ewasmi.ewas.regression import Gap, Regression
@@ -25,6 +24,7 @@ from ewasmi.ewas.sizing import SHARED_BLOCK, bin_bounds, check_complete_cases, s
 from ewasmi.imputation.base import PRIOR_SD, fit_base, new_target
 from ewasmi.imputation.chains import impute
 from ewasmi.imputation.predictors import as_predictors
+from ewasmi.model.covariates import Covariates, build_covariates, columns
 from ewasmi.stats.linalg import orthonormal
 from ewasmi.stats.moments import CONSTANT
 from ewasmi.stats.multinomial import fit_multinomial, probabilities

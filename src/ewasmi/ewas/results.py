@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ewasmi.config.ewas import Settings
+from ewasmi.config.analysis import Settings
 from ewasmi.stats.linalg import diagonal
 from ewasmi.stats.moments import EXCLUDED, FITTED, NOTES
 from ewasmi.stats.pooling import JOINT_TESTS, rubin

@@ -11,10 +11,10 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from ewasmi.ewas.cohort import Variable
-from ewasmi.ewas.covariates import scaled
+from ewasmi.cohort.cohort import Variable
 from ewasmi.ewas.sites import Block, Sites
 from ewasmi.imputation.predictors import filled
+from ewasmi.model.covariates import scaled
 from ewasmi.stats.linalg import cholesky_and_inverse, orthonormal, whitener
 
 FOLDS = 10

@@ -28,7 +28,7 @@ class Block:
     present: np.ndarray
     """(sites, samples)"""
 
-    def __getitem__(self, sites: slice | np.ndarray) -> "Block":
+    def __getitem__(self, sites: slice | np.ndarray) -> Block:
         return Block(self.values[sites], self.unit[sites], self.present[sites])
 
 

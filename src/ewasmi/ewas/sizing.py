@@ -4,13 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ewasmi.config.ewas import Analysis, Settings
+from ewasmi.cohort.cohort import Variable
+from ewasmi.config.analysis import BINNED, UNIMPUTED, Analysis, Settings
 from ewasmi.errors import InputError, listing, suggestion
-from ewasmi.ewas.cohort import Variable
-from ewasmi.ewas.covariates import SPARE_ROWS, Covariates, columns
+from ewasmi.model.covariates import SPARE_ROWS, Covariates, columns
 
-BINNED = ("score_bins", "random_bins", "wu_bins")
-UNIMPUTED = ("complete_case", "ipw")
 LARGEST_AUTO_BIN = 150
 SEPARATE_BLOCK, SHARED_BLOCK = 50, 500
 """The sites in a bin, for the methods whose bins only divide the work."""

@@ -75,7 +75,7 @@ def _beyond(
 def _stack(parts: list[np.ndarray], dtype: type) -> np.ndarray:
     """Join along the last axis but one, giving each part the leading axes of the last."""
     *batch, _, width = parts[-1].shape
-    stacked = np.empty((*batch, sum(part.shape[-2] for part in parts), width), dtype)
+    stacked: np.ndarray = np.empty((*batch, sum(part.shape[-2] for part in parts), width), dtype)
     start = 0
     for part in parts:
         stacked[..., start : (start := start + part.shape[-2]), :] = part

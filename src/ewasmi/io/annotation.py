@@ -64,7 +64,7 @@ def read_manifest(
     position = numbers(table[found["position"]], str(path))
     if (wrong := np.flatnonzero((position % 1 > 0) | (position < 0) | (position > 1e12))).size:
         raise InputError(
-            f"{path}, row {table.index[wrong[0]]}: {position[wrong[0]]} is not a position. Give whole base "
+            f"{path}, row {table.index[wrong][0]}: {position[wrong[0]]} is not a position. Give whole base "
             "pairs."
         )
     position += plain_name(str(found["position"])) == "cpgbeg"  # It counts from 0, as BED does.

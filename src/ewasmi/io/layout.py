@@ -32,7 +32,7 @@ class Layout:
     transposed: bool
     detection_p: float
 
-    def __getitem__(self, part: slice) -> "Layout":
+    def __getitem__(self, part: slice) -> Layout:
         """Some columns of values, with their detection p-values."""
         columns = self.columns.reshape(-1, len(self.names))[:, part].ravel()
         return replace(self, names=self.names[part], columns=columns)

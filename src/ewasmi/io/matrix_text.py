@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -30,8 +30,6 @@ _BATCH_CHARACTERS = 8_000_000
 _ESTIMATE_BYTES = 8_000_000
 _THREADS = 2
 """More would wait for the lines, which one thread reads."""
-
-T = TypeVar("T")
 
 
 def open_text_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Matrix:
@@ -67,7 +65,7 @@ def _matrix_lines(path: Path) -> Iterator[tuple[Iterator[Line], IO[bytes]]]:
         yield geo.matrix_lines(lines, str(path)) if geo.is_series_matrix(head) else table_lines(lines), raw
 
 
-def _in_threads(work: Callable[[list[Line]], T], batches: Iterator[list[Line]]) -> Iterator[T]:
+def _in_threads[T](work: Callable[[list[Line]], T], batches: Iterator[list[Line]]) -> Iterator[T]:
     """As `Executor.map`, which would read the whole file ahead."""
     with ThreadPoolExecutor(_THREADS) as threads:
         started: deque[Future[T]] = deque()

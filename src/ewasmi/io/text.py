@@ -54,7 +54,7 @@ def readable(path: Path, kind: str, *errors: type[Exception]) -> Iterator[None]:
     """Turn a library's complaint about a file into a message."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').") from None

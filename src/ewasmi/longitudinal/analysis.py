@@ -7,14 +7,14 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
+from ewasmi.cohort.kinship import relationships, unrelated
+from ewasmi.cohort.pedigree import Pedigree, read_pedigree
 from ewasmi.config.longitudinal import COMPLETE, LongitudinalConfig
 from ewasmi.errors import InputError, listing
 from ewasmi.imputation.linear import draw_linear
 from ewasmi.imputation.propensity import draw_propensity
 from ewasmi.longitudinal.design import independent_columns
 from ewasmi.longitudinal.family import impute_family
-from ewasmi.longitudinal.kinship import relationships, unrelated
-from ewasmi.longitudinal.pedigree import Pedigree, read_pedigree
 from ewasmi.longitudinal.stepwise import impute_stepwise
 from ewasmi.longitudinal.study import PERSONAL, Completed, Study, prepare
 from ewasmi.longitudinal.treatment import untreated_pressure

@@ -5,11 +5,11 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from ewasmi.cohort.kinship import relationships
+from ewasmi.cohort.names import id_keys, within_family
+from ewasmi.cohort.pedigree import Pedigree, build_pedigree
 from ewasmi.errors import InputError, listing, suggestion
 from ewasmi.longitudinal.design import independent_columns
-from ewasmi.longitudinal.kinship import relationships
-from ewasmi.longitudinal.names import id_keys, within_family
-from ewasmi.longitudinal.pedigree import Pedigree, build_pedigree
 from ewasmi.stats.variance_components import Heritability, Likelihood, PolygenicModel
 
 MOST_LEVELS = 500

@@ -99,9 +99,9 @@ def _people(rng: np.random.Generator, families: int) -> pd.DataFrame:
     for family in range(1, families + 1):
         founders = add(family, None, True), add(family, None, False)
         for male in rng.random(rng.integers(1, 4)) < 0.5:
-            couple = add(family, "original", male, *founders), add(family, "original", not male)
+            couple = add(family, "original", bool(male), *founders), add(family, "original", not male)
             for son in rng.random(rng.poisson(1.7)) < 0.5:
-                add(family, "offspring", son, *(couple if male else couple[::-1]))
+                add(family, "offspring", bool(son), *(couple if male else couple[::-1]))
                 if rng.random() < 0.3:
                     add(family, "offspring", not son)
     return pd.DataFrame(rows, columns=["family", "id", "father", "mother", "sex", "cohort", "genes"])

@@ -10,7 +10,7 @@ from ewasmi.io.files import checksum
 from ewasmi.io.results import versions, write_json, write_table
 from ewasmi.longitudinal.analysis import MethodResult, load, stack
 from ewasmi.longitudinal.pooled import pool_coefficients, pool_components
-from ewasmi.report.longitudinal import Summary, write_report
+from ewasmi.longitudinal.report import Summary, write_report
 
 
 def write_outputs(

@@ -44,7 +44,7 @@ def plan_steps(study: Study) -> list[Step]:
                         f"Only {len(donors)} comparable people have {label}, too few to impute it from. "
                         "Fill in or delete that visit, or use `methods: [casewise, family]`."
                     )
-                steps.append(Step(variable, donors, rows[gap & (earlier[rows] == depth)], depth, label))
+                steps.append(Step(variable, donors, rows[gap & (earlier[rows] == depth)], int(depth), label))
     return steps
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ewasmi.cohort.names import FAMILY_NAMES, ID_NAMES, id_keys, select_columns, within_family
+from ewasmi.cohort.pedigree import Pedigree
 from ewasmi.config.longitudinal import LongitudinalConfig
 from ewasmi.errors import InputError, listing
 from ewasmi.io.tables import numbers, read_table
-from ewasmi.longitudinal.names import FAMILY_NAMES, ID_NAMES, id_keys, select_columns, within_family
-from ewasmi.longitudinal.pedigree import Pedigree
 
 COLUMNS = {
     "id": ID_NAMES,

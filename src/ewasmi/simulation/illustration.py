@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ewasmi.config.ewas import Method, Settings
-from ewasmi.ewas.cohort import Cohort, Variable
+from ewasmi.cohort.cohort import Cohort, Variable
+from ewasmi.config.analysis import Method, Settings
 from ewasmi.ewas.planning import make_plan
 from ewasmi.simulation.masking import ILLUSTRATION, masked, stream
 from ewasmi.simulation.measures import Figures, Measure

@@ -7,9 +7,9 @@ from zlib import crc32
 import numpy as np
 from scipy import special
 
+from ewasmi.cohort.cohort import Cohort, Variable
 from ewasmi.config.simulation import Condition, Mechanism
 from ewasmi.errors import InputError, listing, suggestion
-from ewasmi.ewas.cohort import Cohort, Variable
 from ewasmi.simulation.mechanisms import PAPER, paper_chances
 
 AT_RANDOM = 0.22

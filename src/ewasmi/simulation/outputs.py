@@ -5,7 +5,7 @@ from typing import Any
 
 from ewasmi.config.simulation import SimulationConfig
 from ewasmi.io.results import write_json, write_table
-from ewasmi.report.simulation import write_report
+from ewasmi.simulation.report import write_report
 from ewasmi.simulation.study import Study
 from ewasmi.simulation.summary import Summary
 

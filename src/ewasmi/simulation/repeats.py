@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ewasmi.config.ewas import Analysis
+from ewasmi.config.analysis import Analysis
 from ewasmi.config.simulation import Row, SimulationConfig
 from ewasmi.errors import InputError
 from ewasmi.ewas.planning import make_plan
@@ -31,7 +31,7 @@ class Repeats:
     """(repeats, measures); NaN where a repeat lacks one."""
 
     @classmethod
-    def of(cls, repeats: Iterable[Figures]) -> "Repeats":
+    def of(cls, repeats: Iterable[Figures]) -> Repeats:
         rows = list(map(dict, repeats))
         names = list(dict.fromkeys(name for row in rows for name in row))
         return cls(list(map(tuple, names)), np.array([[row.get(n, np.nan) for n in names] for row in rows]))

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ewasmi.config.ewas import Settings
+from ewasmi.cohort.cohort import Cohort, Variable
+from ewasmi.cohort.matching import find_column, match_samples
+from ewasmi.config.analysis import Settings
 from ewasmi.config.simulation import Compared, SimulationConfig
 from ewasmi.errors import InputError, listing
-from ewasmi.ewas.assembly import assemble, listed_ids, named_variable, tested_rows
+from ewasmi.ewas.assembly import assemble, named_variable
 from ewasmi.ewas.bins import Plan, analyse_bins
-from ewasmi.ewas.cohort import Cohort, Variable
-from ewasmi.ewas.covariates import Covariates, build_covariates
-from ewasmi.ewas.matching import find_column, match_samples
+from ewasmi.ewas.cost import Forecast, forecast
+from ewasmi.ewas.exclusions import listed_ids, tested_rows
 from ewasmi.ewas.planning import make_plan
 from ewasmi.ewas.results import Results, pool
 from ewasmi.ewas.sites import Preparation, Reader, Sites
-from ewasmi.ewas.sizing import Sizing, size_up
 from ewasmi.io.sites import Store
 from ewasmi.io.tables import numbers, read_table
 from ewasmi.simulation.masking import MASKS, REDUCTION, chances, masked, stream
@@ -81,14 +81,18 @@ def complete_cohort(
 
 
 def trial(
-    config: SimulationConfig, cohort: Cohort, name: str, chance: dict[str, np.ndarray], compared: Compared
-) -> tuple[Covariates, Sizing]:
+    config: SimulationConfig,
+    cohort: Cohort,
+    name: str,
+    chance: dict[str, np.ndarray],
+    compared: Compared,
+    sites: int = 1,
+) -> Forecast:
     """Size a method on the first mask that it can analyse, and stop if it can analyse none of a few."""
     for repeat in range(min(_MASKS_TRIED, config.repeats)):
         try:
             gappy = masked(cohort, chance, stream(config.seed, MASKS, repeat, name))
-            covariates = build_covariates(gappy, config.model)
-            return covariates, size_up(covariates, config.settings(compared))
+            return forecast(gappy, config.settings(compared), sites)
         except InputError as error:
             reason = str(error)
     raise InputError(f"{compared.label} cannot be run under {name}. {reason}")

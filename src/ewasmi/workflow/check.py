@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ewasmi.config.ewas import Analysis, EwasConfig
+from ewasmi.cohort.cohort import Cohort, Variable
+from ewasmi.config.analysis import Analysis
+from ewasmi.config.ewas import EwasConfig
+from ewasmi.downstream.outputs import check_output_inputs
 from ewasmi.errors import listing
-from ewasmi.ewas.assembly import assemble, listed_ids
-from ewasmi.ewas.cohort import Cohort, Variable
-from ewasmi.ewas.cost import bin_seconds
-from ewasmi.ewas.covariates import build_covariates
-from ewasmi.ewas.outputs import check_output_inputs
-from ewasmi.ewas.sizing import size_up
+from ewasmi.ewas.assembly import assemble
+from ewasmi.ewas.cost import forecast
+from ewasmi.ewas.exclusions import listed_ids
 from ewasmi.workflow.inputs import open_methylation, sample_tables
 from ewasmi.workflow.schedule import JOB_SECONDS, bins_per_job
 
@@ -63,12 +63,11 @@ def _values(variable: Variable) -> str:
 
 
 def _work(cohort: Cohort, analysis: Analysis, sites: int, asked: int | str) -> Iterator[str]:
-    covariates = build_covariates(cohort, analysis.model)
-    sizing = size_up(covariates, analysis)
-    yield from (f"Note: {what}." for what in covariates.fallbacks)
-    bins, seconds = math.ceil(sites / sizing.bin_size), bin_seconds(sites, covariates, sizing, analysis)
+    sizing = forecast(cohort, analysis, sites)
+    yield from (f"Note: {what}." for what in sizing.notes)
+    bins, seconds = math.ceil(sites / sizing.bin_size), sizing.seconds
     imputed = (
-        f"{analysis.imputations} imputations by {analysis.imputer}" if sizing.targets else "no imputation"
+        f"{analysis.imputations} imputations by {analysis.imputer}" if sizing.imputes else "no imputation"
     )
     yield f"Method: {analysis.method}, {imputed}; {bins:,} bins of {sizing.bin_size} sites."
     yield f"Rough CPU time of the bins: {_duration(seconds)}; with the start of each job:"

@@ -16,7 +16,7 @@ class Checksums:
         self._found: dict[Path, str] = {}
         try:
             self._remembered = json.loads(cache.read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             self._remembered = {}
 
     def __call__(self, path: Path) -> str:

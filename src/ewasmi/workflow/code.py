@@ -8,7 +8,18 @@ PACKAGE = Path(__file__).parents[1]
 READERS = ("io/*.py", "config/inputs.py")
 ANALYSES = tuple(
     f"{folder}/*.py"
-    for folder in ("config", "ewas", "imputation", "io", "longitudinal", "simulation", "stats", "workflow")
+    for folder in (
+        "cohort",
+        "config",
+        "ewas",
+        "imputation",
+        "io",
+        "longitudinal",
+        "model",
+        "simulation",
+        "stats",
+        "workflow",
+    )
 )
 EVERYTHING = ("**/*.py", "**/*.html")
 

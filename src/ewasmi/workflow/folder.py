@@ -140,7 +140,7 @@ def _locked(output: Path, mode: int) -> Iterator[None]:
 def _ledger(output: Path) -> dict[str, Any]:
     try:
         return json.loads((output / LEDGER).read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {"files": [], "stamps": {}}
 
 

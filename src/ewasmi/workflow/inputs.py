@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from ewasmi.downstream.outputs import check_output_inputs
 from ewasmi.ewas.assembly import assemble
-from ewasmi.ewas.covariates import build_covariates
-from ewasmi.ewas.outputs import check_output_inputs
 from ewasmi.ewas.sizing import size_up
 from ewasmi.io.matrices import Matrix, open_matrix
 from ewasmi.io.store import write_store
 from ewasmi.io.tables import read_table
+from ewasmi.model.covariates import build_covariates
 from ewasmi.workflow.run import Run, local_path
 
 

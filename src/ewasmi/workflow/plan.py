@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ewasmi.ewas.assembly import assemble, tested_rows
-from ewasmi.ewas.cost import bin_seconds
-from ewasmi.ewas.covariates import build_covariates
-from ewasmi.ewas.outputs import check_output_inputs
+from ewasmi.downstream.outputs import check_output_inputs
+from ewasmi.ewas.assembly import assemble
+from ewasmi.ewas.cost import forecast
+from ewasmi.ewas.exclusions import tested_rows
 from ewasmi.ewas.planning import make_plan
-from ewasmi.ewas.sizing import size_up
 from ewasmi.io.plans import write_plan
 from ewasmi.io.sites import open_store
 from ewasmi.workflow.folder import withdrawn
@@ -29,7 +28,7 @@ def plan(settings: Mapping[str, Any], folder: str, path: Path) -> None:
         rows = tested_rows(store.sites, store.input_row, analysis)
         context = dict(vars(make_plan(cohort, store.read, rows, analysis)))
     run.confirm(path, EwasRun(config).plans[folder])
-    covariates, made = build_covariates(cohort, analysis.model), context.pop("plan")
+    expected, made = forecast(cohort, analysis, len(rows)), context.pop("plan")
     # The inputs have proved sound, so earlier results must no longer pass for theirs.
     with withdrawn(Path(run.done[folder])):
         write_plan(
@@ -40,6 +39,6 @@ def plan(settings: Mapping[str, Any], folder: str, path: Path) -> None:
             code=run.code,
             bins=made.bins,
             sites=len(store.sites),
-            terms=len(covariates.terms),
-            seconds=bin_seconds(len(rows), covariates, size_up(covariates, analysis), analysis),
+            terms=len(expected.terms),
+            seconds=expected.seconds,
         )

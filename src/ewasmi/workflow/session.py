@@ -12,6 +12,7 @@ from ewasmi.errors import InputError
 from ewasmi.workflow import folder
 from ewasmi.workflow.code import PACKAGE
 from ewasmi.workflow.job import MARK, logged_reason, reason
+from ewasmi.workflow.launcher import workflow_root
 from ewasmi.workflow.run import EwasRun, Run
 
 _MOST_REASONS = 5
@@ -43,7 +44,8 @@ class Session:
         self.output: Path = run.config.output
         if not main:
             return
-        os.environ["EWASMI_SOURCE"] = str(PACKAGE.parent)  # For envs/ewasmi.post-deploy.sh.
+        os.environ["EWASMI_SOURCE"] = str(PACKAGE.parent)  # Both are for envs/ewasmi.post-deploy.sh.
+        os.environ["EWASMI_PINS"] = str(workflow_root() / "envs/requirements.txt")
         folder.adopt(self.output, run.stamps)
         run.checksum.save()
         if run.sources:

@@ -91,7 +91,7 @@ def match_samples(
         raise InputError("`exclude_samples` leaves no sample to analyse. Shorten the list.")
     columns = np.array(sorted(ids, key=ids.__getitem__), dtype=np.int64)
     table, sources = _join(tables, links, columns)
-    table.index = pd.Index([ids[column] for column in columns])
+    table.index = pd.Index([ids[column] for column in columns.tolist()])
     unmeasured = {
         name or f"row {row} of {file}"
         for file, link in links.items()

@@ -1,17 +1,14 @@
 """The report of an EWAS."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from ewasmi.report import ewas_plots as plots
-from ewasmi.report import ewas_tables as tables
-from ewasmi.report.ewas_methods import methods_paragraph
-from ewasmi.report.page import figure, number, plot_style, write_page
-
-if TYPE_CHECKING:
-    from ewasmi.ewas.outcome import Outcome
+from ewasmi.downstream import plots, tables
+from ewasmi.downstream.methods_paragraph import methods_paragraph
+from ewasmi.downstream.page import figure, number, plot_style, write_page
+from ewasmi.ewas.outcome import Outcome
 
 MOST_TERMS = 4
 MOST_VARIABLES = 12
@@ -29,7 +26,7 @@ _COMPARISON_NAMES = {
 }
 
 
-def write_report(path: Path, outcome: "Outcome", title: str | None, comparison: pd.DataFrame | None) -> None:
+def write_report(path: Path, outcome: Outcome, title: str | None, comparison: pd.DataFrame | None) -> None:
     """Write the self-contained report. `outcome.results` has the manifest's columns, if there is one."""
     record, results, terms = outcome.record, outcome.results, outcome.terms[:MOST_TERMS]
     with plot_style():
@@ -41,7 +38,7 @@ def write_report(path: Path, outcome: "Outcome", title: str | None, comparison: 
         record=record,
         config=record["config"],
         figures=figures,
-        warnings=_warnings(outcome),
+        warnings=record["warnings"],
         incomplete=int((~outcome.cohort.complete).sum()),
         imputed=bool(outcome.imputed),
         references=[v for v in outcome.cohort.variables if v.name == outcome.cohort.exposure and v.levels],
@@ -64,7 +61,7 @@ def write_report(path: Path, outcome: "Outcome", title: str | None, comparison: 
     )
 
 
-def _figures(outcome: "Outcome", terms: tuple[str, ...]) -> dict[str, list[Any]]:
+def _figures(outcome: Outcome, terms: tuple[str, ...]) -> dict[str, list[Any]]:
     """The figures of each section."""
     results, complete_case, record = outcome.results, outcome.complete_case, outcome.record
     figures: dict[str, list[Any]] = {"results": [], "complete_cases": [], "imputation": []}
@@ -101,32 +98,3 @@ def _figures(outcome: "Outcome", terms: tuple[str, ...]) -> dict[str, list[Any]]
             figure(plots.imputed_values(variables[name], outcome.imputed[name]), caption)
         )
     return figures
-
-
-def _warnings(outcome: "Outcome") -> list[str]:
-    """What a reader should know before trusting the p-values."""
-    record, config = outcome.record, outcome.record["config"]
-    warnings = []
-    if not record["tested"]:
-        warnings.append("No site has a result. The column `note` of the results says why.")
-    if not outcome.imputed:
-        return warnings
-    if config["imputer"] == "polyreg":
-        warnings.append(
-            "The polyreg imputer draws no parameters, which makes p-values too small. Use bayesian to "
-            "publish."
-        )
-    if config["method"] in ("naive", "wu", "pca"):
-        warnings.append(
-            "Most sites were not in the imputation model, which biases their estimates towards zero."
-        )
-    if (needed := record["imputations_needed"]) and needed > config["imputations"]:
-        warnings.append(
-            f"With {config['imputations']} imputations, standard errors will vary from seed to seed. "
-            f"About {needed:,.0f} would steady them."
-        )
-    if unsettled := [name for name, chain in record["convergence"].items() if (chain["r_hat"] or 0) > 1.1]:
-        warnings.append(
-            f"The chained equations may not have converged for {', '.join(unsettled)} (R-hat above 1.1)."
-        )
-    return warnings

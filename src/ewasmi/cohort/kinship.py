@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from ewasmi.cohort.pedigree import Pedigree
 from ewasmi.errors import InputError
-from ewasmi.longitudinal.pedigree import Pedigree
 from ewasmi.stats.variance_components import Families
 
 LARGEST_FAMILY = 12_000

@@ -4,14 +4,11 @@ import numpy as np
 
 from ewasmi.config.simulation import SimulationConfig
 from ewasmi.errors import listing
-from ewasmi.ewas.assembly import listed_ids
-from ewasmi.ewas.cost import bin_seconds
-from ewasmi.ewas.covariates import build_covariates
+from ewasmi.ewas.cost import forecast
+from ewasmi.ewas.exclusions import listed_ids
 from ewasmi.simulation.masking import chances
 from ewasmi.simulation.study import complete_cohort, read_truth, trial
 from ewasmi.workflow.inputs import open_methylation, sample_tables
-
-_PLAN_SECONDS, _SCORE_SECONDS = 0.03, 0.4
 
 
 def describe(config: SimulationConfig) -> str:
@@ -21,7 +18,7 @@ def describe(config: SimulationConfig) -> str:
     matrix.check_start()
     listed_ids(config.exclude_sites)
     cohort, column = complete_cohort(config, tables, matrix.samples)
-    read_truth(config, build_covariates(cohort, config.model).terms)
+    read_truth(config, forecast(cohort, config.settings(), 1).terms)
     sites = min(config.reduce_to or matrix.estimated_sites, matrix.estimated_sites)
     lines = [
         f"Complete data: {len(cohort.ids):,} samples and about {sites:,} sites"
@@ -40,9 +37,8 @@ def describe(config: SimulationConfig) -> str:
             f"{mechanism.name} masks {shares}{' at average methylation' * bool(mechanism.site_log_odds)}."
         )
         for compared in config.compared():
-            covariates, sizing = trial(config, cohort, mechanism.name, chance, compared)
-            seconds = bin_seconds(sites + config.null_sites, covariates, sizing, config.settings(compared))
-            total += config.repeats * (seconds + _PLAN_SECONDS + _SCORE_SECONDS * len(sizing.scored))
+            one = trial(config, cohort, mechanism.name, chance, compared, sites + config.null_sites)
+            total += config.repeats * (one.seconds + one.plan_seconds)
     lines += [
         f"Methods: {', '.join(compared.label for compared in config.compared())}.",
         f"Analyses: {(len(config.rows()) - 1) * config.repeats:,}, in {config.repeats:,} repeats.",

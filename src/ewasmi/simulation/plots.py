@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ewasmi.config.simulation import NO_MECHANISM
-from ewasmi.report.page import new_figure
+from ewasmi.downstream.page import new_figure
 
 _MARKERS = "os^DvP*X<>h"
 _ACROSS = 2

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from ewasmi.config.outputs import COMPARISON_FILE, EXPORT_FILES, OutputOptions
-from ewasmi.ewas.exports import EXPORTS, compare_published
+from ewasmi.downstream.exports import EXPORTS, compare_published
 from ewasmi.ewas.outcome import Outcome
 from ewasmi.io.annotation import read_manifest, read_published
 from ewasmi.io.results import write_json, write_table
@@ -28,7 +28,7 @@ def check_output_inputs(options: OutputOptions, sites: list[str] | None = None) 
 
 def write_outputs(folder: Path, outcome: Outcome, options: OutputOptions) -> None:
     """Write each of `options.file_names()`, and touch no other file."""
-    from ewasmi.report.ewas import write_report  # A check need not wait for matplotlib.
+    from ewasmi.downstream.report import write_report  # A check need not wait for matplotlib.
 
     if options.manifest:
         annotation = read_manifest(options.manifest, options.manifest_columns, outcome.results.index)

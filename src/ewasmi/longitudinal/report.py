@@ -8,7 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ewasmi.config.longitudinal import LongitudinalConfig
-from ewasmi.report.page import BLUE, GREY, figure, new_figure, number, plot_style, write_page
+from ewasmi.downstream.page import BLUE, GREY, figure, new_figure, number, plot_style, write_page
 
 AGE_BAND = 5
 FEWEST_IN_BAND = 20

@@ -1,16 +1,13 @@
 """The tables of the EWAS report."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from ewasmi.report.page import number
-
-if TYPE_CHECKING:
-    from ewasmi.ewas.cohort import Cohort
-    from ewasmi.ewas.outcome import Outcome
+from ewasmi.cohort.cohort import Cohort
+from ewasmi.downstream.page import number
+from ewasmi.ewas.outcome import Outcome
 
 TOP_SITES = 25
 MOST_PATTERNS = 12
@@ -18,7 +15,7 @@ _MOST_IDS = 20
 _MOST_LEVELS = 12
 
 
-def left_out(cohort: "Cohort") -> pd.DataFrame:
+def left_out(cohort: Cohort) -> pd.DataFrame:
     """Each reason for leaving samples out, with the first of their ids."""
     rows = [
         (
@@ -32,7 +29,7 @@ def left_out(cohort: "Cohort") -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Left out", "Samples", "Ids"])
 
 
-def missingness_patterns(cohort: "Cohort") -> pd.DataFrame:
+def missingness_patterns(cohort: Cohort) -> pd.DataFrame:
     """The commonest sets of variables that are missing together."""
     variables = (*cohort.variables, *cohort.auxiliary)
     patterns = Counter(
@@ -46,7 +43,7 @@ def missingness_patterns(cohort: "Cohort") -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Missing", "Samples", "%"])
 
 
-def table_one(cohort: "Cohort") -> pd.DataFrame:
+def table_one(cohort: Cohort) -> pd.DataFrame:
     """Each variable in all samples, the complete cases and the rest: mean (SD), or count (% of observed)."""
     groups = {"All": np.ones(len(cohort.ids), dtype=bool)}
     if not cohort.complete.all():
@@ -88,7 +85,7 @@ def p_text(neg_log10_p: float) -> str:
     return f"{10 ** (-neg_log10_p % 1):.2f}e{int(-neg_log10_p // 1)}"
 
 
-def top_hits(outcome: "Outcome", terms: tuple[str, ...]) -> pd.DataFrame:
+def top_hits(outcome: Outcome, terms: tuple[str, ...]) -> pd.DataFrame:
     """The strongest sites, significant or not."""
     top = outcome.results.loc[outcome.results["neg_log10_p"].dropna().nlargest(TOP_SITES).index]
     columns = {"Site": list(top.index)}

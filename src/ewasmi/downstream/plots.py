@@ -1,16 +1,12 @@
 """The figures of the EWAS report."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ewasmi.report.page import BLUE, GREY, ORANGE, new_figure
-
-if TYPE_CHECKING:
-    from ewasmi.ewas.cohort import Variable
+from ewasmi.cohort.cohort import Variable
+from ewasmi.downstream.page import BLUE, GREY, ORANGE, new_figure
 
 _GRID = 500
 _LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
@@ -130,7 +126,7 @@ def missing_information(results: pd.DataFrame, terms: tuple[str, ...]) -> Figure
     return drawing
 
 
-def imputed_values(variable: "Variable", draws: np.ndarray) -> Figure:
+def imputed_values(variable: Variable, draws: np.ndarray) -> Figure:
     """The observed values of a variable beside its draws, (imputations, missing samples)."""
     drawing = new_figure(height=3)
     axes = drawing.subplots()

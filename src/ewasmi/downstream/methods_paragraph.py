@@ -1,11 +1,9 @@
 """A methods paragraph that says what a run did, for its author to adapt."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ewasmi import __version__
-
-if TYPE_CHECKING:
-    from ewasmi.ewas.outcome import Outcome
+from ewasmi.ewas.outcome import Outcome
 
 _SCALES = {
     "as_given": "Methylation",
@@ -37,7 +35,7 @@ _IMPUTERS = {
 _TESTS = {"wald": "a Wald test on the pooled covariance", "D1": "the D1 statistic", "D2": "the D2 statistic"}
 
 
-def methods_paragraph(outcome: "Outcome") -> str:
+def methods_paragraph(outcome: Outcome) -> str:
     """The data, the model, the handling of missing values and the thresholds, in that order."""
     record, config = outcome.record, outcome.record["config"]
     regression = _REGRESSIONS[config["regression"]].format(sandwich=config.get("sandwich"))
@@ -65,7 +63,7 @@ def _outliers(rule: Any) -> list[str]:
     return ["Values more than 3 interquartile ranges outside a site's quartiles were set missing."]
 
 
-def _missing_values(outcome: "Outcome") -> list[str]:
+def _missing_values(outcome: Outcome) -> list[str]:
     record, config, cohort = outcome.record, outcome.record["config"], outcome.cohort
     counts = [
         f"{variable.name} ({variable.missing.sum():,})"

@@ -6,9 +6,9 @@ from functools import reduce
 
 import numpy as np
 
+from ewasmi.cohort.cohort import Cohort, Variable
 from ewasmi.errors import InputError, listing
-from ewasmi.ewas.cohort import Cohort, Variable
-from ewasmi.ewas.formula import FUNCTIONS, Factor, Term, parse
+from ewasmi.model.formula import FUNCTIONS, Factor, Term, parse
 from ewasmi.stats.linalg import standardised, whitener
 
 MOST_COLUMNS = 600
@@ -51,7 +51,7 @@ class Covariates:
         rows = np.concatenate([self.fixed, *others])
         return rows[whitener(rows @ rows.T)[1]]
 
-    def adjusted_for(self, rows: np.ndarray) -> "Covariates":
+    def adjusted_for(self, rows: np.ndarray) -> Covariates:
         return replace(self, fixed=np.concatenate([self.fixed, rows]))
 
 

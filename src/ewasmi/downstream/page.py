@@ -96,7 +96,7 @@ def write_page(path: Path, template: str, title: str, **context: Any) -> None:
 
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("ewasmi.report"),
+        loader=PackageLoader("ewasmi.downstream"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

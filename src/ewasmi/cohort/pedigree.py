@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ewasmi.cohort.names import FAMILY_NAMES, ID_NAMES, id_keys, select_columns, within_family
 from ewasmi.errors import InputError, listing
 from ewasmi.io.ids import plain_name
 from ewasmi.io.tables import open_rows, read_table
 from ewasmi.io.text import HEAD_LINES
-from ewasmi.longitudinal.names import FAMILY_NAMES, ID_NAMES, id_keys, select_columns, within_family
 
 COLUMNS = {
     "id": (*ID_NAMES, "ego", "animal"),

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ewasmi.config.simulation import NO_MECHANISM
-from ewasmi.report import simulation_plots as plots
-from ewasmi.report.page import figure, number, plot_style, write_page
+from ewasmi.downstream.page import figure, number, plot_style, write_page
+from ewasmi.simulation import plots
 from ewasmi.simulation.measures import SHUFFLED
 from ewasmi.simulation.summary import Summary
 
@@ -112,7 +112,7 @@ def plus_minus(value: float, error: float) -> str:
 def with_errors(table: pd.DataFrame, keys: dict[str, str], figures: dict[str, str]) -> pd.DataFrame:
     """Some columns under their headings, each figure with its error."""
     shown = {
-        heading: list(map(plus_minus, table[name], table[f"{name}_mcse"]))
+        heading: list(map(plus_minus, table[name], table[f"{name}_mcse"], strict=True))
         for name, heading in figures.items()
     }
     return table[list(keys)].rename(columns=keys).assign(**shown)

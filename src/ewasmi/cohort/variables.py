@@ -9,10 +9,10 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from ewasmi.config.inputs import VariableSpec
+from ewasmi.cohort.cohort import Variable
+from ewasmi.cohort.matching import Matched, find_column
+from ewasmi.config.variables import VariableSpec
 from ewasmi.errors import InputError, listing
-from ewasmi.ewas.cohort import Variable
-from ewasmi.ewas.matching import Matched, find_column
 from ewasmi.io.cells import NUMBER, as_text, cell_text, is_number
 from ewasmi.io.tables import numbers
 

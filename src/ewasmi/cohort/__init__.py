@@ -1,0 +1,1 @@
+"""What the sample table means: samples matched, variables typed, subsets and pedigrees."""

@@ -1,0 +1,1 @@
+"""The formula, its terms and contrasts, and the regressions that fit it."""
