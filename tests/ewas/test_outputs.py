@@ -61,7 +61,7 @@ def outcome_of(sites=None, levels=SMOKING, **config):
     record = {"config": settings | config, "versions": {"numpy": np.__version__}, "inputs": {}, "samples": 8}
     record |= {"sites": len(sites), "tested": len(sites) - 1, "bins": 2, "bin_size": 4, "threshold": 1e-7}
     record |= {"joint_test": "wald", "lambda": np.float64(1.02), "significant": np.int64(3), "fallbacks": {}}
-    record |= {"selected_sites": [], "convergence": {}, "imputations_needed": None}
+    record |= {"selected_sites": [], "convergence": {}, "imputations_needed": None, "warnings": []}
     record |= {"scores": {"smoking": {"used": True, "out_of_fold_r2": float("nan"), "sites": 30}}}
     imputed = {"smoking": np.array([[0.0, 1], [0, 2], [1, 1]])}
     return Outcome(
