@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ewasmi.errors import InputError, listing, suggestion
+from ewasmi.cohort.names import find_column
+from ewasmi.errors import InputError, listing
 from ewasmi.io.cells import as_text
 from ewasmi.io.ids import check_ids, is_id_name, plain_name, r_name
 
@@ -109,16 +110,6 @@ def match_samples(
         sources,
         {file: link.name for file, link in links.items()},
     )
-
-
-def find_column(names: Collection[str], wanted: str, source: str) -> str:
-    """The column of a name, or the only one that differs from it in case, spaces or punctuation alone."""
-    alike = (
-        [wanted] if wanted in names else [name for name in names if plain_name(name) == plain_name(wanted)]
-    )
-    if len(alike) != 1:
-        raise InputError(f"{source} has no column {wanted!r}. {suggestion(wanted, alike or names)}")
-    return alike[0]
 
 
 def _link_tables(

@@ -1,14 +1,50 @@
-"""Recognising the columns of a table, and the people that two tables share."""
+"""Finding a column or a level by its name, and recognising the people that two tables share."""
 
-from collections.abc import Mapping, Sequence
+import re
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
 
 import pandas as pd
 
 from ewasmi.errors import InputError, listing, suggestion
-from ewasmi.io.ids import plain_name
+from ewasmi.io.cells import NUMBER
+from ewasmi.io.ids import columns_named, plain_name
 
+BOOLEANS = {False: ("no", "false", "off"), True: ("yes", "true", "on")}
+"""The words that YAML may read as each."""
 ID_NAMES = ("id", "iid", "individual", "individualid", "subject", "subjectid", "person", "personid", "randid")
 FAMILY_NAMES = ("family", "famid", "fid", "familyid", "pedigree", "pedid", "pedno", "ped")
+
+
+def find_column(names: Collection[str], wanted: str, source: str) -> str:
+    """The column of a name, or the only one that differs from it in case, spaces or punctuation alone."""
+    alike = columns_named(names, wanted)
+    if len(alike) > 1:
+        raise InputError(f"{source}: {wanted!r} could be any of {listing(alike)}. Spell it as one of them.")
+    if not alike:
+        raise InputError(f"{source} has no column {wanted!r}. {suggestion(wanted, names)}")
+    return alike[0]
+
+
+def level_key(text: str) -> str:
+    """What two spellings of one value share: `Never` and `never.`, `1.0` and `1`."""
+    if re.fullmatch(NUMBER, text) and not re.search(r"[eE][+-]?\d{3}", text):
+        return f"{Decimal(text).normalize() + 0:f}"
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
+def find_level(levels: Sequence[str], wanted: str | bool | float, where: str) -> int:
+    """The place of a level, in any case. A YAML boolean also stands for `yes` or `no`.
+
+    `where` begins the message, and ends with the variable, as in `strata: 'sex'`.
+    """
+    keys, key = list(map(level_key, levels)), level_key(str(wanted).strip())
+    for spelling in (key, *(BOOLEANS[key == "true"] if key in ("true", "false") else ())):
+        if spelling in keys:
+            return keys.index(spelling)
+    remedy = suggestion(str(wanted), levels) if levels else "It is continuous."
+    raise InputError(f"{where} has no level {str(wanted)!r}. {remedy}")
 
 
 def select_columns(
@@ -35,15 +71,9 @@ def select_columns(
     found = {}
     for role, usual in known.items():
         if role in mapped:
-            matches = [name for name in headers if name == mapped[role]]
-            matches = matches or [name for name in headers if plain_name(name) == plain_name(mapped[role])]
-            if not matches:
-                raise InputError(
-                    f"{source}: {key}.{role} is {mapped[role]!r}, but there is no such column. "
-                    + suggestion(mapped[role], headers)
-                )
+            matches = [find_column(headers, mapped[role], f"{key}.{role}: {source}")]
         else:
-            matches = [name for name in free if plain_name(name) == role]
+            matches = columns_named(free, role)
             matches = matches or [name for name in free if plain_name(name) in usual]
         if len(matches) > 1 or (not matches and role in required):
             seen = (

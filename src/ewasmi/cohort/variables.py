@@ -1,19 +1,20 @@
 """Giving a column of the sample table its type and levels. What could be read two ways is asked about."""
 
 import re
-import unicodedata
 from collections import Counter
-from decimal import Decimal
+from collections.abc import Mapping
 from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
 
 from ewasmi.cohort.cohort import Variable
-from ewasmi.cohort.matching import Matched, find_column
+from ewasmi.cohort.matching import Matched
+from ewasmi.cohort.names import BOOLEANS, find_column, level_key
 from ewasmi.config.variables import VariableSpec
 from ewasmi.errors import InputError, listing
 from ewasmi.io.cells import NUMBER, as_text, cell_text, is_number
+from ewasmi.io.ids import columns_named, plain_name
 from ewasmi.io.tables import numbers
 
 MAX_LEVELS = 500
@@ -30,7 +31,19 @@ _CODE_WORDS = re.compile(
 )
 _CODE_NUMBERS = re.compile(r"-[1-9]|-?(?:9+|9+[78]|88+|77+|666+|9{2,}\.9+)|-10|-11")
 _BATCH_NAME = re.compile(r"(?:^|[^a-z])(?:batch|plate|chip|slide|sentrix|cent(?:re|er)|site)(?:$|[^a-z]|id)")
-_BOOLEANS = {False: ("no", "false", "off"), True: ("yes", "true", "on")}
+
+
+def find_spec(matched: Matched, name: str, specs: Mapping[str, VariableSpec]) -> VariableSpec | None:
+    """What `variables` declares of a name in the formula. A key finds its column as that name does."""
+    column = columns_named(matched.sources, name)
+    keys = [
+        key
+        for key in specs
+        if plain_name(key) == plain_name(name) and columns_named(matched.sources, key) == column
+    ]
+    if len(keys) > 1:
+        raise InputError(f"variables: {keys[0]!r} and {keys[1]!r} both declare {name!r}. Keep one.")
+    return specs[keys[0]] if keys else None
 
 
 def take_variable(matched: Matched, name: str, spec: VariableSpec | None) -> Variable:
@@ -62,8 +75,8 @@ def parse_variable(column: pd.Series, spec: VariableSpec | None, source: str) ->
     name = str(column.name)
     where = f"{source}, column {name!r}"
     text = as_text(column)
-    keys = text.map(_key, na_action="ignore").astype(object)
-    absent = keys.isin([_key(code) for code in spec.missing])
+    keys = text.map(level_key, na_action="ignore").astype(object)
+    absent = keys.isin([level_key(code) for code in spec.missing])
     text, keys = text.mask(absent), keys.mask(absent)
     spelled = _spellings(text, keys)
     if len(spelled) < 2 and not (spelled and (spec.levels or spec.labels)):
@@ -85,7 +98,7 @@ def parse_variable(column: pd.Series, spec: VariableSpec | None, source: str) ->
         if categorical:
             order = list(
                 dict.fromkeys(
-                    key for level in column.cat.categories if (key := _key(cell_text(level))) in spelled
+                    key for level in column.cat.categories if (key := level_key(cell_text(level))) in spelled
                 )
             )
         else:
@@ -108,13 +121,6 @@ def _declare(name: str, keys: str) -> str:
     return f"`variables: {{{name}: {{{keys}}}}}`"
 
 
-def _key(text: str) -> str:
-    """What two spellings of one value share: `Never` and `never.`, `1.0` and `1`."""
-    if re.fullmatch(NUMBER, text) and not re.search(r"[eE][+-]?\d{3}", text):
-        return f"{Decimal(text).normalize() + 0:f}"
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
-
-
 def _spellings(text: pd.Series, keys: pd.Series) -> dict[str, str]:
     """The commonest spelling of each value, whatever the order of the rows."""
     counts = Counter(zip(keys.dropna(), text.dropna(), strict=True))
@@ -135,29 +141,31 @@ def _declared_levels(
     def named(level: str | bool, among: dict[str, str]) -> str:
         # YAML reads no and yes as booleans.
         if isinstance(level, bool):
-            return next((among[word] for word in _BOOLEANS[level] if word in among), _BOOLEANS[level][0])
+            return next((among[word] for word in BOOLEANS[level] if word in among), BOOLEANS[level][0])
         return level.strip()
 
-    labels = {_key(named(code, spelled)): named(label, {}) for code, label in (spec.labels or {}).items()}
+    labels = {
+        level_key(named(code, spelled)): named(label, {}) for code, label in (spec.labels or {}).items()
+    }
     shown = {key: labels.get(key, cell) for key, cell in spelled.items()}
-    present = {_key(label): label for label in shown.values()}
+    present = {level_key(label): label for label in shown.values()}
     levels = [named(level, present) for level in spec.levels or dict.fromkeys(labels.values())]
-    place = {_key(level): at for at, level in enumerate(levels)}
+    place = {level_key(level): at for at, level in enumerate(levels)}
     if len(place) < len(levels):
         raise InputError(f"{where}: the declared levels {listing(levels, 15)} repeat one. List each once.")
-    if outside := [key for key, label in shown.items() if _key(label) not in place]:
+    if outside := [key for key, label in shown.items() if level_key(label) not in place]:
         raise InputError(
             f"{where}: {listing(spelled[key] for key in outside)} (first in sample "
             f"{_first(keys, outside[0])!r}) is not among the levels {listing(levels, 15)}. Correct it, add "
             "it to the levels, or declare it missing with "
             f"{_declare(name, f'missing: [{spelled[outside[0]]}]')}."
         )
-    if unused := [level for level in levels if _key(level) not in present]:
+    if unused := [level for level in levels if level_key(level) not in present]:
         raise InputError(
             f"{where}: nobody has the level {listing(unused)}. The values are "
             f"{listing(present.values(), 15)}. Remove it from the declared levels."
         )
-    return {key: place[_key(label)] for key, label in shown.items()}, levels
+    return {key: place[level_key(label)] for key, label in shown.items()}, levels
 
 
 def _first(keys: pd.Series, key: str) -> str:
@@ -168,7 +176,7 @@ def _ask_about_codes(
     spelled: dict[str, str], keys: pd.Series, spec: VariableSpec, where: str, name: str
 ) -> None:
     """Stop at a word such as `unknown`, or at a number such as -9 that lies apart from the rest."""
-    valid = {_key(value) for value in spec.valid}
+    valid = {level_key(value) for value in spec.valid}
     numeric = {key: float(key) for key in spelled if re.fullmatch(NUMBER, key)}
     codes = [
         key for key in spelled if _CODE_WORDS.fullmatch(key) or (key in numeric and _is_code(key, numeric))

@@ -1,6 +1,6 @@
 """What other files say of the sites: a manifest's positions and genes, and a published list of hits."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from ewasmi.errors import InputError, listing
 from ewasmi.io.id_lists import read_id_table
-from ewasmi.io.ids import is_id_name, is_unnamed, plain_name, without_suffix
+from ewasmi.io.ids import columns_named, is_id_name, is_unnamed, plain_name, without_suffix
 from ewasmi.io.tables import numbers, read_table
 
 # As `plain_name` writes them, the preferred first.
@@ -31,9 +31,8 @@ _USUAL_NAMES = {
 _P_NAMES = ["p", "pvalue", "pval"]
 
 
-def _first_named(columns: Iterable[str], names: list[str]) -> str | None:
-    plain = {plain_name(column): column for column in columns}
-    return next((plain[name] for name in names if name in plain), None)
+def _first_named(columns: Collection[str], names: list[str]) -> str | None:
+    return next((column for name in names for column in columns_named(columns, name)), None)
 
 
 def read_manifest(

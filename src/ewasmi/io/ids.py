@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pandas as pd
 
@@ -25,6 +25,11 @@ _SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean"})
 def plain_name(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+def columns_named(names: Collection[str], wanted: str) -> list[str]:
+    """The column of this very name, or else those that differ from it in case, spaces or punctuation."""
+    return [wanted] if wanted in names else [name for name in names if plain_name(name) == plain_name(wanted)]
 
 
 def is_id_name(name: str) -> bool:

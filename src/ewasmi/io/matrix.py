@@ -30,6 +30,8 @@ class Matrix:
     """Yields blocks of sites or, if `sites` is given, of samples."""
     sites: list[str] | None = None
     """The ids, for a file that can be streamed only by sample."""
+    part: str = ""
+    """The sheet, object or data set that is read, where a file can hold several."""
     missing: list[float] | None = None
     """The codes for missing; None if the user has not said whether there are any."""
 
