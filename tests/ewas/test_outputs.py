@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from ewasmi.cohort.cohort import Cohort, Variable
+from ewasmi.config.analysis import Settings
 from ewasmi.config.base import validate
 from ewasmi.config.outputs import OutputOptions
 from ewasmi.downstream.methods_paragraph import methods_paragraph
@@ -14,6 +15,7 @@ from ewasmi.downstream.outputs import check_output_inputs, write_outputs
 from ewasmi.downstream.plots import thin
 from ewasmi.downstream.tables import missingness_patterns, p_text, table_one
 from ewasmi.errors import InputError
+from ewasmi.ewas.cautions import warnings_of
 from ewasmi.ewas.outcome import Outcome
 
 SMOKING = ("never", "former", "current")
@@ -156,6 +158,7 @@ def test_markup_in_ids_and_labels_stays_text(tmp_path):
 def test_an_analysis_without_any_result_is_reported_and_other_files_stay(tmp_path):
     outcome = outcome_of(method="complete_case")
     record = outcome.record | {"tested": 0, "lambda": None}
+    record["warnings"] = warnings_of(record, Settings(model="smoking", exposure="smoking"), False)
     (tmp_path / "metal.tsv").write_text("old")
     empty = replace(outcome, results=outcome.results.iloc[-1:], complete_case=None, imputed={}, record=record)
     write_outputs(tmp_path, empty, OutputOptions())

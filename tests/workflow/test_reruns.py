@@ -162,7 +162,7 @@ def test_changed_code_redoes_what_it_affects(finished, clean, tmp_path):
         (code / name).write_text((code / name).read_text().replace(old, new))
         shell(*command, "--snakefile", ROOT / "Snakefile", cwd=tmp_path, env={"PYTHONPATH": str(code.parent)})
 
-    change("report/templates/ewas.html", "samples analysed", "people analysed")
+    change("downstream/templates/ewas.html", "samples analysed", "people analysed")
     assert "people analysed" in (finished.output / "report.html").read_text()
     assert finished.partials() == clean.partials()
     change("ewas/bins.py", "SFC64", "PCG64")

@@ -88,7 +88,7 @@ def table(frame: pd.DataFrame) -> Markup:
 
 
 def write_page(path: Path, template: str, title: str, **context: Any) -> None:
-    """Render a template of `report/templates` and write it atomically."""
+    """Render a template of `downstream/templates` and write it atomically."""
     page = _environment().get_template(template).render(title=title, version=__version__, **context)
     with atomic(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
