@@ -66,6 +66,14 @@ def test_text_as_people_save_it(saved, form):
     assert cells(saved(TEXTS[form])) == CLEAN
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "word", ["névé", "Malmö", "µg/m³", "Ærø", "±2°", "£5", "Größe", "niño", "½", "€", "Å"]
+)
+def test_text_in_each_encoding(saved, encoding, word):
+    assert cells(saved(CSV.replace("never", word).encode(encoding)))["smoking"][0] == word
+
+
 def test_binary_formats_and_value_labels(tmp_path):
     FRAME.to_parquet(tmp_path / "table.parquet")
     with pd.ExcelWriter(tmp_path / "table.xlsx") as book:
@@ -128,7 +136,6 @@ def test_thousands_separators_follow_the_evidence(saved):
         (CSV.replace("30.25", "30,25"), "line 3: 5 cells"),
         (CSV.replace("never", '"never'), "line 2: a quote opens"),
         (CSV.replace("bmi", "age"), "two different columns named 'age'"),
-        (CSV.replace("never", "névé").encode("cp1252"), "not UTF-8"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -60,7 +60,7 @@ class Pedigree:
 def read_pedigree(path: Path, columns: Mapping[Any, str]) -> Pedigree:
     """Read a table with a header, or one of PLINK's without. SOLAR's `.ped` has one, and PLINK's has none."""
     if not columns and PLINK_ENDINGS.intersection(suffix.lower() for suffix in path.suffixes):
-        with open_rows(path) as (rows, _):
+        with open_rows(path) as (rows, _, _):
             top = {plain_name(cell) for _, cells in islice(rows, HEAD_LINES) for cell in cells[:10]}
         if top.isdisjoint(["father", *COLUMNS["father"]]):
             return build_pedigree(read_table(path, names=PLINK_COLUMNS), str(path), {})

@@ -13,8 +13,10 @@ class MatrixOptions(Section):
     orientation: Literal["auto", "sites_in_rows", "samples_in_rows"] = "auto"
     """`auto` takes the axis whose names are the sample table's ids."""
     object: str | None = None
-    """The object of an `.RData` file, or the data set of an HDF5 file, where there are several."""
+    """The R object, sheet, AnnData layer or HDF5 data set to read, where a file has several."""
     missing: OneOrMore[float] | None = None
     """Codes that mean missing in the matrix, such as -9. `[]` says that it has none."""
     detection_p: float = Field(default=0.01, gt=0, le=1)
     """Where the matrix has detection p-value columns, a value with a larger p is set missing."""
+    same_scale: bool = False
+    """Says that the samples share one scale, though only some lie wholly between 0 and 1."""

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ewasmi.errors import InputError, listing
+from ewasmi.io.endings import FRAMES, SPREADSHEETS, ending
 from ewasmi.io.id_lists import read_id_table
-from ewasmi.io.ids import columns_named, is_id_name, is_unnamed, plain_name, without_suffix
-from ewasmi.io.tables import numbers, read_table
+from ewasmi.io.ids import columns_named, is_id_name, is_unnamed, plain_name, spelled_out, without_suffix
+from ewasmi.io.tables import numbers, open_rows, read_table
 
 # As `plain_name` writes them, the preferred first.
 _USUAL_NAMES = {
@@ -24,10 +25,12 @@ _USUAL_NAMES = {
         "locationhg19",
         "locationhg38",
         "start",
+        "chromstart",
         "cpgbeg",
     ],
     "gene": ["ucscrefgenename", "gene", "genes", "genesymbol", "genename", "symbol", "genesuniq"],
 }
+_BED_COLUMNS = ["chrom", "chromStart", "chromEnd", "name"]
 _P_NAMES = ["p", "pvalue", "pval"]
 
 
@@ -44,8 +47,10 @@ def read_manifest(
     """
     usual = _USUAL_NAMES | {role: [plain_name(name)] for role, name in declared.items()}
     wanted = {name for names in usual.values() for name in names}
+    wanted |= {"end", "width"}
     table = read_table(
         path,
+        names=_BED_COLUMNS if _is_bare_bed(path) else None,
         keep=lambda name: plain_name(name) in wanted or is_id_name(name) or is_unnamed(name),
         most_rows=most_rows,
     )
@@ -66,7 +71,7 @@ def read_manifest(
             f"{path}, row {table.index[wrong][0]}: {position[wrong[0]]} is not a position. Give whole base "
             "pairs."
         )
-    position += plain_name(str(found["position"])) == "cpgbeg"  # It counts from 0, as BED does.
+    position += _counts_from_zero(str(found["position"]), table, position, path)
     # Illumina gives a probe that maps nowhere chromosome 0.
     placed = (chromosome != "0").to_numpy(dtype=bool, na_value=False) & (position > 0)
     annotation = pd.DataFrame(
@@ -78,6 +83,25 @@ def read_manifest(
     )
     rows = _rows_of(sites, [table[name] for name in ids], annotation, path)
     return annotation.reset_index(drop=True).reindex(rows).set_axis(sites)
+
+
+def _is_bare_bed(path: Path) -> bool:
+    """Whether a manifest's first row is a chromosome, a start, an end and a name."""
+    if ending(path) in FRAMES | SPREADSHEETS:
+        return False
+    with open_rows(path) as (rows, _, _):
+        first = next(rows, (0, []))[1]
+    return len(first) > 3 and all(spelled_out(cell).isdigit() for cell in first[1:3])
+
+
+def _counts_from_zero(name: str, table: pd.DataFrame, position: np.ndarray, path: Path) -> bool:
+    """Whether a column of positions is a start as BED counts it. Bioconductor's ranges count from 1."""
+    if plain_name(name) != "start":
+        return plain_name(name) in ("chromstart", "cpgbeg", "starthg38")
+    end = _first_named(table.columns, ["end"])
+    if not end or _first_named(table.columns, ["seqnames", "width"]):
+        return ".bed" in map(str.lower, path.suffixes)
+    return not (numbers(table[end], str(path)) == position)[position > 0].any()
 
 
 def _distinct_genes(genes: pd.Series) -> pd.Series:

@@ -6,14 +6,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
+
+from ewasmi.errors import InputError
 
 MISSING = frozenset(
     {"", ".", "-", "--", "?", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "n.a.", "<na>", "nan", "-nan"}
-    | {"null", "missing", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!"}
+    | {"null", "missing", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
+    | {"#spill!", "#calc!"}
 )
 """In lower case. `none` is not among them: it is an answer to many questions."""
+UNSAVED = "#UNSAVED!"
+"""Stands in the cell of a formula whose value the workbook does not hold."""
+ROUNDED = r"[1-9](?:[.,][0-9]{1,9})?E\+(?:1[1-9]|2[0-9])|[1-9]\.[0-9]+e\+(?:1[6-9]|2[0-9])"
+"""A long id as Excel shows it, or one too long for a float."""
 
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 EITHER_MARK = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
@@ -24,7 +29,6 @@ _WITH_POINT = r"[+-]?[0-9]*\.[0-9]+(?:[eE][+-]?[0-9]+)?|" + _GROUPED % (",", r"\
 _WITH_COMMA = r"[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?|" + _GROUPED % (r"\.", ",")
 _GAP = "[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}]"
 _ANY_NUMBER = re.compile("|".join([NUMBER, _WITH_POINT, _WITH_COMMA]))
-_BLANKS = ' \t\n"\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}'
 
 
 def is_number(cell: str) -> bool:
@@ -42,7 +46,7 @@ def cell_text(value: Any) -> str:
     if isinstance(value, str):
         return value.strip()
     if isinstance(value, bytes):
-        return value.decode().strip()
+        return value.decode(errors="replace").strip()
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if isinstance(value, float | np.floating):
@@ -101,49 +105,18 @@ def with_decimal_points(table: dict[str, pd.Series]) -> dict[str, pd.Series]:
     return table | numeric
 
 
-class NotANumber(ValueError):
-    """The cell at `position` is neither a number nor missing."""
-
-    def __init__(self, position: int) -> None:
-        self.position = position
-
-
-def to_floats(cells: pa.LargeStringArray, wanted: np.ndarray) -> np.ndarray:
-    """Parse the wanted cells, which may be quoted or padded, to floats; NaN if missing.
-
-    Each cell has an extra `0` in front, where its delimiter was, so that the text of a file can be parsed
-    without moving its bytes. The wanted cells' text is changed, and the other cells' numbers mean nothing.
-    """
-    _, offsets, data = cells.buffers()
-    ends = np.frombuffer(offsets, np.int64, len(cells) + 1)
-    characters = np.frombuffer(data, np.uint8)
-    first, last = characters[1:].take(ends[:-1], mode="clip"), characters.take(ends[1:] - 1)
-    # Nearly all cells begin and end with a digit, perhaps after a minus. Only the rest need tidying.
-    tidy = wanted & _is_digit(last) & (np.diff(ends) > 1)
-    signed = np.flatnonzero(tidy & (first == ord("-")))
-    signed = signed[_is_digit(characters[2:][ends[signed]])]
-    characters[ends[signed]], characters[1:][ends[signed]] = b"-0"
-    tidy &= _is_digit(first)
-    tidy[signed] = True
-    valid = pa.py_buffer(np.packbits(tidy, bitorder="little"))
-    parsed = _cast(pa.LargeStringArray.from_buffers(len(cells), offsets, data, valid), None)
-    values = np.frombuffer(parsed.buffers()[1], float, len(cells))
-    others = np.flatnonzero(wanted & ~tidy)
-    text = pc.utf8_lower(pc.utf8_trim(pc.utf8_slice_codeunits(cells.take(others), 1), _BLANKS))
-    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
-    text = pc.if_else(pc.is_in(text, pa.array(MISSING | {"none"})), None, text)
-    values[others] = _cast(text, others).to_numpy(zero_copy_only=False)
-    return values
+def check_cells(text: pd.Series, source: str, are_names: bool) -> None:
+    """Stop at a formula that was never computed or, among ids or categories, at a number that was rounded."""
+    faults = {
+        re.escape(UNSAVED): "a formula has no saved value. Open the file in a spreadsheet and save it",
+        ROUNDED: "{!r} has lost digits, as long ids do in Excel. Export them from their source, as text",
+    }
+    for pattern, fault in list(faults.items())[: 1 + are_names]:
+        if len(wrong := text[matches(text, pattern)]):
+            raise InputError(f"{source}, {place(wrong)}: {fault.format(wrong.iloc[0])}.")
 
 
-def _is_digit(characters: np.ndarray) -> np.ndarray:
-    return characters - ord("0") <= 9
-
-
-def _cast(text: pa.LargeStringArray, positions: np.ndarray | None) -> pa.DoubleArray:
-    try:
-        return text.cast(pa.float64())
-    except pa.ArrowInvalid:
-        fits = pc.match_substring_regex(text, f"^(?:{NUMBER}|[+-]?inf(?:inity)?)$")
-        at = pc.index(fits, False).as_py()
-        raise NotANumber(at if positions is None else int(positions[at])) from None
+def place(column: pd.Series) -> str:
+    """Where a column's first cell is, for a message."""
+    row = f"row {column.index[0]}" if column.index.dtype.kind == "i" else f"sample {column.index[0]!r}"
+    return f"{row}, column {column.name!r}"

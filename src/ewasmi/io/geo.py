@@ -1,9 +1,10 @@
 """GEO series matrix files, which hold the sample table above the matrix."""
 
+import re
 from collections.abc import Iterator
 
 from ewasmi.errors import InputError
-from ewasmi.io.text import Line, Row, split
+from ewasmi.io.text import Line, Row, UnreadableError
 
 _BEGIN = "!series_matrix_table_begin"
 _END = "!series_matrix_table_end"
@@ -23,7 +24,7 @@ def matrix_lines(lines: Iterator[Line], source: str) -> Iterator[Line]:
         if line.startswith(_END):
             return
         yield number, line
-    raise InputError(f"{source} ends before the line {_END}, so it is cut short. Download it again.")
+    raise UnreadableError(f"{source} ends before the line {_END}, so it is cut short. Download it again.")
 
 
 def sample_rows(lines: Iterator[Line], source: str) -> list[Row]:
@@ -33,12 +34,16 @@ def sample_rows(lines: Iterator[Line], source: str) -> list[Row]:
     lacks one, GEO moves the later ones up.
     """
     fields: list[list[str]] = []
-    for _, cells in split(lines, "\t"):
+    for _, line in lines:
+        # GEO puts quotes round each cell, and does not double those inside it.
+        cells = [cell.strip().removeprefix('"').removesuffix('"').strip() for cell in line.split("\t")]
         if cells[0] == _BEGIN:
             break
         if cells[0].startswith("!Sample_"):
             fields.append([cells[0].removeprefix("!Sample_"), *cells[1:]])
-    accessions = next((cells[1:] for cells in fields if cells[0] == "geo_accession"), None)
+    accessions = next(
+        (list(filter(None, cells[1:])) for cells in fields if cells[0] == "geo_accession"), None
+    )
     if not accessions:
         raise InputError(f"{source} has no line !Sample_geo_accession. Download it again.")
     columns = {"geo_accession": accessions}
@@ -52,8 +57,23 @@ def sample_rows(lines: Iterator[Line], source: str) -> list[Row]:
                 name, _, value = value.partition(": " if ": " in value else ":")
             if value:
                 _file(columns, name.strip(), sample, value.strip())
+    columns = _merged(columns)
     rows = zip(*columns.values(), strict=True)
     return [(0, list(columns)), *((number, list(row)) for number, row in enumerate(rows, 1))]
+
+
+def _merged(columns: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Join columns such as `Age` and `age`, where no sample has a different value in each."""
+    merged: dict[str, list[str]] = {}
+    first: dict[str, str] = {}
+    for name, values in columns.items():
+        kept = first.setdefault(re.sub(r"[\s_.]|-(?=\w)", "", name.casefold()), name)
+        pairs = list(zip(merged.get(kept, values), values, strict=True))
+        if all(old == new or not (old and new) for old, new in pairs):
+            merged[kept] = [old or new for old, new in pairs]
+        else:
+            merged[name] = values
+    return merged
 
 
 def _file(columns: dict[str, list[str]], name: str, sample: int, value: str) -> None:

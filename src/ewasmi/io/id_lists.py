@@ -25,7 +25,7 @@ def read_id_table(path: Path) -> pd.DataFrame:
     require_file(path, may_be_empty=True)
     if path.stat().st_size == 0:
         return pd.DataFrame({"id": []})
-    if path.suffix.lower() not in endings.FRAMES and (ids := _plain_list(path)) is not None:
+    if endings.ending(path) not in endings.FRAMES and (ids := _plain_list(path)) is not None:
         return pd.DataFrame({"id": ids})
     table = read_table(path)
     table.insert(0, "", table[_id_column(table, path)])
@@ -34,7 +34,7 @@ def read_id_table(path: Path) -> pd.DataFrame:
 
 def _plain_list(path: Path) -> list[str] | None:
     """The ids of a file that has no header or only one column; None for any other table."""
-    with open_rows(path) as (rows, delimiter):
+    with open_rows(path) as (rows, delimiter, _):
         head = [cells for _, cells in islice(rows, HEAD_LINES)]
         if not head:
             return []

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from decimal import Decimal
 
 import pandas as pd
 
@@ -14,6 +15,9 @@ MAX_SAMPLES = 100_000
 
 PROBE = r"(?:cg[0-9]{8}|ch\.[0-9XY]+\.[0-9]+[FR]|rs[0-9]+)(?:_[A-Z]{2}[0-9]+)?"
 """An Illumina probe. EPIC v2 adds a suffix such as `_BC21`."""
+
+NO_VALUES = " (no values)"
+"""Ends the id of a sample whose column of the matrix is empty, so that every analysis leaves it out."""
 
 _ID_NAME = re.compile(
     r"(?:cpg|cg|probe|site|marker|sample|target|ilmn|cpgsite|subject|participant|patient|feature)s?"
@@ -49,8 +53,28 @@ def is_summary(name: str) -> bool:
 
 
 def without_suffix(sites: pd.Index) -> pd.Index:
-    """Site ids without EPIC v2's suffix, as the older arrays name them."""
-    return sites.astype("string[pyarrow]").str.replace(r"_[TB][CO][12][0-9]+$", "", regex=True)
+    """Site ids without EPIC v2's suffix or `_rep2`, as the older arrays name them."""
+    return sites.astype("string[pyarrow]").str.replace(r"_(?:[TB][CO][12]|rep)[0-9]+$", "", regex=True)
+
+
+def number_repeats(sites: Sequence[str], seen: dict[str, int]) -> list[str]:
+    """Site ids, where a probe that comes again is `..._rep2`, as EPIC v2's do once their suffixes are cut.
+
+    `seen` counts the ids of earlier calls. Any other id that repeats is left as it is.
+    """
+    names = list(sites)
+    for at, site in enumerate(sites):
+        seen[site] = count = seen.get(site, 0) + 1
+        if count > 1 and "_" not in site and re.fullmatch(PROBE, site):
+            names[at] = f"{site}_rep{count}"
+    return names
+
+
+def spelled_out(name: str) -> str:
+    """An id with the digits that R left out: `1e+05` is 100000, and as a column's name it is `X1e.05`."""
+    if found := re.fullmatch(r"(X?)([1-9](?:\.[0-9]+)?)e[+.](0[4-9]|1[0-5])", name):
+        return f"{found[1]}{Decimal(f'{found[2]}e{found[3]}'):f}"
+    return name
 
 
 def r_name(name: str) -> str:

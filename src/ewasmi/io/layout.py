@@ -3,28 +3,40 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ewasmi.config.inputs import MatrixOptions
 from ewasmi.errors import InputError
 from ewasmi.io.cells import is_data, is_number
-from ewasmi.io.ids import PROBE, is_id_name, is_unnamed, plain_name, r_name
+from ewasmi.io.ids import PROBE, is_id_name, is_unnamed, plain_name, r_name, spelled_out
 
 _DETECTION = re.compile(
     r"(?:^|[ ._-]+)(?:detection[ ._-]*p(?:[ ._-]*val(?:ue)?)?|det[ ._]?p|p[ ._-]?val(?:ue)?)(?:\.\d+)?$", re.I
 )
 _BETA = re.compile(r"[ ._-]+(?:avg[ ._]?)?beta(?:[ ._]?values?)?$", re.I)
 _SIGNAL = re.compile(
-    r"(?:un)?methylated[ ._-]*(?:signal|intensity)|signal[ ._][ab]$|[ ._]intensity$|[ ._]unmethylated$", re.I
+    r"(?:un)?methylated[ ._-]*(?:signal|intensity)|signal[ ._](?:[ab]|cy[35]|red|grn)$|"
+    r"[ ._]intensity$|[ ._]unmethylated$",
+    re.I,
 )
-_ANNOTATION = {"chr", "chrom", "chromosome", "pos", "position", "mapinfo", "start", "end", "strand", "gene"}
-_ANNOTATION |= {"fid"}  # PLINK's family id.
+_CHROMOSOME = re.compile(r"chr|chrom|chromosome|seqnames?")
+_POSITION = re.compile(r"pos|position|bp|mapinfo|(?:chrom)?start")
+_ANNOTATION = re.compile(
+    rf"{_CHROMOSOME.pattern}|{_POSITION.pattern}|(?:chrom)?end|width|strand|gene|fid|"
+    # The columns of Illumina's manifests that hold numbers, or can be empty for many rows.
+    r"index|(?:address|probeid)[ab](?:id)?|genomebuild|(?:chromosome|coordinate)\d\d|(?:chr|start|end)hg\d\d|"
+    r"(?:ucsc|relationto|regulatoryfeature|phantom|gencode|probesnps|allele[ab]probe)\w*|\w+loci|hmmisland|"
+    r"dmr|dhs|enhancer|nextbase|colorchannel|spotid|range(?:start|end)"
+)
+"""As `plain_name` writes them. `fid` is PLINK's family id."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    id_column: int
+    id_columns: list[int]
+    """The place of the rows' ids, or those of their chromosome and position."""
     names: list[str]
     """The name of each column of values: samples, or sites if the matrix is transposed."""
     columns: np.ndarray
@@ -43,6 +55,11 @@ class Layout:
         return np.where(p > self.detection_p, np.nan, values) if p.size else values
 
 
+def row_id(cells: Sequence[str]) -> str:
+    """A row's id, from its cells in `id_columns`; empty if one of them is."""
+    return cells[0] if len(cells) == 1 else ":".join(map(spelled_out, cells)) * all(cells)
+
+
 def share_known(ids: Sequence[str], known: Collection[str]) -> float:
     """The share of ids that the sample tables hold."""
     return sum(name in known for name in ids) / max(len(ids), 1)
@@ -50,7 +67,7 @@ def share_known(ids: Sequence[str], known: Collection[str]) -> float:
 
 def spellings(known_ids: Collection[str]) -> set[str]:
     """The cells of the sample tables, and what R would make of each."""
-    cells = {cell for cell in known_ids if isinstance(cell, str)}
+    cells = {name for cell in known_ids if isinstance(cell, str) for name in (cell, spelled_out(cell))}
     return cells | {r_name(cell) for cell in cells}
 
 
@@ -83,23 +100,56 @@ def find_layout(
     cells = dict(enumerate(zip(*preview, strict=True)))
     text = [at for at in cells if _is_text(cells[at])]
     id_column = _id_column(names, cells, text, known)
-    decimals = any(is_number(cell) and not cell.isdigit() for cell in cells[id_column])
+    plain = list(map(plain_name, names))
+    described = {at for at, name in enumerate(plain) if _ANNOTATION.fullmatch(name)}
+    locus = [at for role in (_CHROMOSOME, _POSITION) for at in [_first(role, plain, described)] if at >= 0]
+    named = is_id_name(names[id_column]) or (id_column in text and id_column not in described)
+    id_columns = locus if len(locus) == 2 and not named else [id_column]
+    decimals = any(is_number(cell) and not spelled_out(cell).isdigit() for cell in cells[id_columns[0]])
     if decimals and id_column not in text and not _names_ids(names[id_column], cells[id_column], known):
         raise InputError(
             f"{source} has no row names: its column {names[id_column]!r} holds values. "
             "Save it with a row of column names and a first column of ids, called `id`."
         )
     # A column of text under a sample's name is a fault to report, not annotation to pass over.
-    passed = {id_column} | {at for at in text if names[at] not in known and not _DETECTION.search(names[at])}
+    passed = {*id_columns} | {
+        at for at in text if names[at] not in known and not _DETECTION.search(names[at])
+    }
     for at, name in enumerate(names):
-        leading = at < id_column and is_unnamed(name)
-        described = plain_name(name) in _ANNOTATION or is_id_name(name)
-        if name not in known and (leading or described or not (name or any(cells[at]))):
+        leading = at < id_columns[0] and is_unnamed(name)
+        if name not in known and (
+            leading or at in described or is_id_name(name) or not (name or any(cells[at]))
+        ):
             passed.add(at)
-    values, detection = _pair(names, [at for at in cells if at not in passed], source)
+    values, detection = _pair(names, [at for at in cells if at not in passed], known, source)
     labels = [names[at] if names[at] in known else _BETA.sub("", names[at]) for at in values]
-    transposed = is_transposed(cells[id_column], labels, options, known)
-    return Layout(id_column, labels, np.array(values + detection), transposed, options.detection_p)
+    transposed = is_transposed(
+        list(map(row_id, zip(*(cells[at] for at in id_columns), strict=True))), labels, options, known
+    )
+    if (
+        not transposed
+        and share_known(labels, known) > 0.5
+        and not _are_large(cells[values[len(values) // 2]])
+    ):
+        # Among the samples' fractions, a stranger's column of large whole numbers is more annotation.
+        kept = [n for n, at in enumerate(values) if labels[n] in known or not _are_large(cells[at])]
+        labels, values = [labels[n] for n in kept], [values[n] for n in kept]
+        detection = detection and [detection[n] for n in kept]
+    if None in detection:
+        raise InputError(
+            f"{source} has detection p-values, but none for the column {labels[detection.index(None)]!r}. "
+            "Give each sample one, or remove them all."
+        )
+    return Layout(id_columns, labels, np.array(values + detection), transposed, options.detection_p)
+
+
+def _first(role: re.Pattern[str], plain: list[str], places: set[int]) -> int:
+    return min((at for at in places if role.fullmatch(plain[at])), default=-1)
+
+
+def _are_large(cells: Sequence[str]) -> bool:
+    numbers = [cell.removeprefix("-") for cell in cells if is_number(cell)]
+    return all(map(str.isdigit, numbers)) and max(map(float, numbers), default=0) > 100
 
 
 def _is_text(cells: Sequence[str]) -> bool:
@@ -127,19 +177,23 @@ def _id_column(names: list[str], cells: dict[int, tuple[str, ...]], text: list[i
     return max(sorted(candidates), key=merit)
 
 
-def _pair(names: list[str], columns: list[int], source: str) -> tuple[list[int], list[int]]:
-    """The columns of values, and the column of detection p-values that belongs to each."""
+def _pair(names: list[str], columns: list[int], known: set[str], source: str) -> tuple[list[int], list[Any]]:
+    """The columns of values and, if there are detection p-values, the column of each one's, or None."""
     detection = [at for at in columns if _DETECTION.search(names[at])]
     signals = [at for at in columns if _SIGNAL.search(names[at])]
-    betas = [at for at in columns if _BETA.search(names[at])]
+    betas = [at for at in columns if _BETA.search(names[at]) and names[at] not in known]
     values = sorted(set(columns) - set(detection) - set(signals))
     if signals and not betas and 2 * len(values) < len(signals):
         raise InputError(
             f"{source} holds raw intensities, such as {names[signals[0]]!r}, and no methylation values. "
             "Normalise them first (with minfi, meffil or sesame), and give the betas."
         )
-    if signals and betas:
+    # GenomeStudio writes any number of other columns for each sample, all beginning with its name.
+    stems = {_BETA.sub("", names[at]) for at in betas}
+    if betas and (signals or any("avg" in names[at].lower() for at in betas)):
         values = betas
+    elif betas:
+        values = [at for at in values if at in betas or names[at] in known or _stem(names[at]) not in stems]
     if not values:
         raise InputError(
             f"{source} has no columns of numbers beside its ids. Check that it is the matrix, "
@@ -150,13 +204,8 @@ def _pair(names: list[str], columns: list[int], source: str) -> tuple[list[int],
     by_sample = {_DETECTION.sub("", names[at]): at for at in detection}
     # A column called just "Detection Pval" belongs to the column before it.
     by_place = {at - 1: at for at in detection if not _DETECTION.sub("", names[at])}
-    paired = []
-    for at in values:
-        partner = by_sample.get(_BETA.sub("", names[at]), by_place.get(at))
-        if partner is None:
-            raise InputError(
-                f"{source} has detection p-values, such as {names[detection[0]]!r}, but none for the column "
-                f"{names[at]!r}. Give each sample one, or remove them all."
-            )
-        paired.append(partner)
-    return values, paired
+    return values, [by_sample.get(_BETA.sub("", names[at]), by_place.get(at)) for at in values]
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"[ ._-]+[^ ._-]+$", "", name)

@@ -35,5 +35,5 @@ def open_matrix(path: Path, options: MatrixOptions, known_ids: Collection[str]) 
         The cells of the sample tables. The axis whose names are among them is the samples.
     """
     require_file(path)
-    matrix = _OPENERS.get(path.suffix.lower(), open_text_matrix)(path, options, spellings(known_ids))
-    return replace(matrix, missing=options.missing)
+    matrix = _OPENERS.get(endings.ending(path), open_text_matrix)(path, options, spellings(known_ids))
+    return replace(matrix, options=options)

@@ -1,29 +1,32 @@
 """A matrix file of any format, as a stream of blocks of sites."""
 
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from ewasmi.errors import InputError
-from ewasmi.io.ids import check_count, check_ids
+from ewasmi.config.inputs import MatrixOptions
+from ewasmi.errors import InputError, listing
+from ewasmi.io.ids import NO_VALUES, check_count, check_ids, number_repeats
 
 BLOCK_VALUES = 4_000_000
 _CODES = [-9999, -999, -99, -9, -1, 9, 99, 999, 9999]
+_LOG_CHANCE = -7
 
 Block = tuple[list[str], np.ndarray]
 """The ids of some rows, and their float64 values."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Matrix:
     source: str
     """The file, for messages."""
     samples: list[str]
+    """Once `blocks` or `check_start` has found that a sample has no value, its id ends with NO_VALUES."""
     estimated_sites: int
     """Exact, except for a long text file, whose first lines give the estimate."""
     read: Callable[[], Iterator[Block]]
@@ -32,45 +35,64 @@ class Matrix:
     """The ids, for a file that can be streamed only by sample."""
     part: str = ""
     """The sheet, object or data set that is read, where a file can hold several."""
-    missing: list[float] | None = None
-    """The codes for missing; None if the user has not said whether there are any."""
+    options: MatrixOptions = field(default_factory=MatrixOptions)
 
     def __post_init__(self) -> None:
         check_ids(self.samples, "sample", self.source)
 
-    def check_start(self) -> None:
-        """Stop at a fault in the first values, without reading the rest."""
-        for ids, values in islice(self.read(), 1):
-            if self.sites is None:
-                self._check(ids, self.samples, values)
-            else:
-                self._check(self.sites, ids, values.T)
+    def check_start(self) -> Block:
+        """Stop at a fault in the first values, and return them: some sites' ids, and (sites, some samples).
+
+        No more is read, unless a sample has no value among them.
+        """
+        if self.sites is None:
+            blocks = self._screened(self.read(), self.samples)
+            sites, values = next(blocks, ([], np.empty(0)))
+            if np.isnan(values).all(axis=0).any():
+                deque(blocks, maxlen=0)
+        else:
+            samples, values = next(self.read())
+            ((sites, values),) = self._screened(iter([(self.sites, values.T)]), samples)
+        check_ids(sites, "site", self.source)
+        return sites, values
 
     def blocks(self, scratch: Path | None = None) -> Iterator[Block]:
         """Yield site ids and their values (sites, samples), in the file's order, with a progress bar."""
-        sites = 0
+        blocks = self.read() if self.sites is None else _transpose(self.read(), self.sites, scratch)
         with tqdm(
             total=self.estimated_sites, desc="Reading the matrix", unit=" sites", delay=1, mininterval=1
         ) as bar:
-            for ids, values in (
-                self.read() if self.sites is None else _transpose(self.read(), self.sites, scratch)
-            ):
-                sites += len(ids)
-                check_count(sites, "site", self.source)
-                self._check(ids, self.samples, values)
-                if self.missing:
-                    values = np.where(np.isin(values, self.missing), np.nan, values)
-                bar.total = max(self.estimated_sites, sites)
+            for ids, values in self._screened(blocks, self.samples):
+                bar.total = max(self.estimated_sites, bar.n + len(ids))
                 bar.update(len(ids))
                 yield ids, values
-            bar.total = sites
+            bar.total = bar.n
 
-    def _check(self, sites: list[str], samples: list[str], values: np.ndarray) -> None:
+    def _screened(self, blocks: Iterator[Block], samples: list[str]) -> Iterator[Block]:
+        """Blocks of sites for the matrix's first samples, checked, and with NaN for each gap."""
+        seen: dict[str, int] = {}
+        sites, empty = 0, np.arange(len(samples))
+        for ids, values in blocks:
+            ids = number_repeats(ids, seen)
+            self._check_extremes(ids, samples, values)
+            if self.options.missing:
+                values = np.where(np.isin(values, self.options.missing), np.nan, values)
+            if not sites and not self.options.same_scale:
+                check_scales(values, samples, self.source)
+            check_count(sites := sites + len(ids), "site", self.source)
+            empty = empty[np.isnan(values[:, empty]).all(axis=0)]
+            yield ids, values
+        if sites and len(empty) == len(self.samples):
+            raise InputError(f"{self.source}: every value is missing. Export it again.")
+        for at in empty.tolist() if sites else ():
+            self.samples[at] = self.samples[at].removesuffix(NO_VALUES) + NO_VALUES
+
+    def _check_extremes(self, sites: list[str], samples: list[str], values: np.ndarray) -> None:
         """Stop at infinity, or at a number such as -9 far outside the other values, unless all are counts."""
-        check_finite(values, sites, samples, self.source)
-        if self.missing is not None:
-            return
-        for code in {np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)} & set(_CODES):
+        extremes = {np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)}
+        if extremes & {-np.inf, np.inf}:
+            check_finite(values, sites, samples, self.source)
+        for code in extremes & set(_CODES) if self.options.missing is None else ():
             rest = values[~np.isin(values, _CODES) & ~np.isnan(values)]
             if (rest % 1).any() and max(rest.min() - code, code - rest.max()) > max(np.ptp(rest), 1) * 0.9:
                 site, sample = np.argwhere(values == code)[0]
@@ -79,6 +101,28 @@ class Matrix:
                     f"like a code for missing. If it is, declare `matrix: {{missing: [{code:g}]}}`; "
                     "if it is a real value, `matrix: {missing: []}`."
                 )
+
+
+def check_scales(values: np.ndarray, samples: list[str], source: str) -> None:
+    """Stop if some samples of a (sites, samples) array are betas, and others M-values or percentages."""
+    outside, counts = ((values < 0) | (values > 1)).sum(axis=0), (~np.isnan(values)).sum(axis=0)
+    betas, others = (counts > 0) & (outside <= 0.01 * counts), outside > 0.1 * counts
+    if not betas.any() or not others.any():
+        return
+    fewer = betas if betas.sum() < others.sum() else others
+    # The log of a bound on the chance that the values outside 0 to 1 would miss the betas' samples.
+    chance = fewer.sum() * np.log(len(samples)) + outside.sum() * np.log1p(
+        -counts[betas].sum() / counts.sum()
+    )
+    between = (counts > 0) & ~betas & ~others
+    # A batch of adjusted betas can stray a little past 0 and 1.
+    far = np.nanmax(np.abs(values[:, others] - 0.5)) > 0.7
+    if chance < _LOG_CHANCE and 2 * between.sum() < fewer.sum() and far:
+        raise InputError(
+            f"{source}: the scale of {listing(np.array(samples)[fewer], 10)} differs from the others'. "
+            f"{betas.sum():,} lie between 0 and 1, as betas do, and {others.sum():,} do not. Put them all on "
+            "one scale or, if they are, declare `matrix: {same_scale: true}`."
+        )
 
 
 def check_finite(values: np.ndarray, sites: list[str], samples: list[str], source: str) -> None:

@@ -62,14 +62,6 @@ def open_hdf5_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Mat
     return Matrix(str(path), samples, len(sites), read, None if by_site else sites, f"data set {name!r}")
 
 
-def read_observations(path: Path) -> pd.DataFrame:
-    """The table `obs` of an AnnData file."""
-    with _opened(path) as file:
-        if "obs" not in file:
-            raise InputError(f"{path} is not AnnData, so it has no sample table. Save that as text.")
-        return _element(file["obs"])
-
-
 def _element(item: h5py.Group | h5py.Dataset) -> Any:
     from anndata.io import read_elem  # A second to import.
 

@@ -1,12 +1,11 @@
 """Matrices in delimited text, GEO series matrices among them."""
 
 import re
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -14,22 +13,43 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 
 from ewasmi.config.inputs import MatrixOptions
 from ewasmi.errors import InputError
 from ewasmi.io import geo
-from ewasmi.io.cells import EITHER_MARK, NotANumber, decimal_marks, matches, to_floats
-from ewasmi.io.ids import check_count, check_ids
-from ewasmi.io.layout import Layout, find_layout
+from ewasmi.io.cells import EITHER_MARK, MISSING, NUMBER, decimal_marks, matches
+from ewasmi.io.ids import check_count
+from ewasmi.io.layout import Layout, find_layout, row_id
 from ewasmi.io.matrix import Block, Matrix
 from ewasmi.io.tables import is_remark
-from ewasmi.io.text import Header, Line, find_delimiter, find_header, open_lines, peek, split, table_lines
+from ewasmi.io.text import (
+    Header,
+    Line,
+    UnreadableError,
+    find_delimiter,
+    find_header,
+    open_lines,
+    peek,
+    split,
+    table_lines,
+)
 
 _BATCH_CHARACTERS = 8_000_000
 """With smaller batches, the threads spend longer waiting for the GIL."""
 _ESTIMATE_BYTES = 8_000_000
 _THREADS = 2
 """More would wait for the lines, which one thread reads."""
+_GAPS = sorted(MISSING | {"none"})
+_BLANKS = " \t\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}"
+_ONE_COLUMN = (
+    csv.ReadOptions(column_names=["cell"], use_threads=False),
+    csv.ParseOptions(quote_char=False, ignore_empty_lines=False),
+    csv.ConvertOptions(
+        default_column_type=pa.float64(),
+        null_values=[spell(word) for word in _GAPS for spell in (str, str.upper, str.title)],
+    ),
+)
 
 
 def open_text_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Matrix:
@@ -37,16 +57,13 @@ def open_text_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Mat
     with _matrix_lines(path) as (lines, raw):
         head, lines = peek(lines)
         delimiter = find_delimiter(head)
-        rows = list(split(head, delimiter))
-        header = find_header(rows, str(path))
+        header = find_header(list(split(head, delimiter)), str(path))
         grid = _Grid(path, delimiter, header)
         preview = [cells for line in head if line[0] > header.line and (cells := grid.cells(line))]
         layout = find_layout(header.names, preview, options, known, str(path))
         reader = _Reader(grid, layout, _has_decimal_commas(preview, layout, path))
         if layout.transposed:
-            check_ids(layout.names, "site", str(path))
-            batches = _in_threads(lambda batch: reader.ids(*grid.cut(batch)), grid.batches(lines))
-            samples = list(chain.from_iterable(batches))
+            samples = [row[1] for batch in grid.batches(lines) for row in reader.rows(batch)]
             return Matrix(str(path), samples, len(layout.names), reader.read, layout.names)
         count = 0
         for number, line in lines:
@@ -65,17 +82,6 @@ def _matrix_lines(path: Path) -> Iterator[tuple[Iterator[Line], IO[bytes]]]:
         yield geo.matrix_lines(lines, str(path)) if geo.is_series_matrix(head) else table_lines(lines), raw
 
 
-def _in_threads[T](work: Callable[[list[Line]], T], batches: Iterator[list[Line]]) -> Iterator[T]:
-    """As `Executor.map`, which would read the whole file ahead."""
-    with ThreadPoolExecutor(_THREADS) as threads:
-        started: deque[Future[T]] = deque()
-        for batch in batches:
-            started.append(threads.submit(work, batch))
-            if len(started) > 2 * _THREADS:
-                yield started.popleft().result()
-        yield from map(Future.result, started)
-
-
 def _has_decimal_commas(preview: list[list[str]], layout: Layout, path: Path) -> bool:
     sample = islice((cells[at] for cells in preview for at in layout.columns), 20_000)
     text = pd.Series(list(sample), dtype="string[pyarrow]")
@@ -91,7 +97,7 @@ def _has_decimal_commas(preview: list[list[str]], layout: Layout, path: Path) ->
 
 @dataclass(frozen=True)
 class _Grid:
-    """Cuts the lines under the header into cells."""
+    """The lines under the header."""
 
     path: Path
     delimiter: str
@@ -104,7 +110,7 @@ class _Grid:
         if not cells or cells == names or is_remark(cells, len(names)):
             return []
         if any(cells[len(names) :]) or any(names[len(cells) :]):
-            raise InputError(
+            raise UnreadableError(
                 f"{self.path}, line {line[0]} (which begins {cells[0][:40]!r}): {len(cells):,} cells, but "
                 f"there are {len(names):,} columns. Write NA for a missing value, or copy the file again if "
                 "it is cut short."
@@ -125,91 +131,95 @@ class _Grid:
         if batch:
             yield batch
 
-    def cut(self, batch: list[Line]) -> tuple[list[Line], pa.LargeStringArray]:
-        """The lines of data, and all their cells, row after row, each with the `0` that `to_floats` needs."""
-        texts = [text if text.endswith("\n") else text + "\n" for _, text in batch]
-        characters, breaks, widths = self._join(texts)
-        # A line of another width has a delimiter inside quotes, is padded, or is not a row of data.
-        irregular = (widths != len(self.header.names)) | [self._needs_care(text) for text in texts]
-        if irregular.any():
-            for at in np.flatnonzero(irregular):
-                # The text holds no NUL, so that can stand for a delimiter inside a cell.
-                cells = (cell.strip().replace(self.delimiter, "\0") for cell in self.cells(batch[at]))
-                texts[at] = "".join(cell + self.delimiter for cell in cells)
-            batch = [line for line, text in zip(batch, texts, strict=True) if text]
-            characters, breaks, _ = self._join(texts)
-            characters[characters == 0] = ord(self.delimiter)
-        offsets = pa.py_buffer(breaks)
-        return batch, pa.LargeStringArray.from_buffers(len(breaks) - 1, offsets, pa.py_buffer(characters))
-
-    def _join(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The lines' bytes with `0` for each break between cells, the breaks' places, and the widths."""
-        lines = [b"\n", *map(str.encode, texts)]
-        characters = np.frombuffer(bytearray().join(lines), np.uint8)
-        ends = np.cumsum(list(map(len, lines))) - 1
-        characters[ends] = ord(self.delimiter)
-        breaks = np.flatnonzero(characters == ord(self.delimiter))
-        characters[breaks] = ord("0")
-        return characters, breaks, np.diff(breaks.searchsorted(ends))
-
-    def _needs_care(self, text: str) -> bool:
-        if self.delimiter == " " and ("  " in text or "\t" in text or text[0] == " " or text[-2] == " "):
-            return True
+    def is_regular(self, text: str) -> bool:
+        """Whether a line is a row of data that each delimiter divides."""
+        if text.count(self.delimiter) != len(self.header.names) - 1:
+            return False
+        if self.delimiter == " " and ("  " in text or "\t" in text or text[0] == " " or text[-1] == " "):
+            return False
         first = text[: text.find(self.delimiter)]
         if first.count(" ") > 1 or first.strip('" ') == self.header.names[0]:  # A footnote, or the header.
-            return True
-        return '"' in text and self.delimiter in "".join(text.split('"')[1::2])
+            return False
+        return '"' not in text or self.delimiter not in "".join(text.split('"')[1::2])
 
 
 @dataclass(frozen=True)
 class _Reader:
-    """Turns cells into ids and numbers."""
+    """Turns lines into ids and numbers.
+
+    pyarrow is given each cell on a line of its own. One long column parses faster than a column for each
+    sample, and a line of half a million sites costs no more than short ones.
+    """
 
     grid: _Grid
     layout: Layout
     decimal_commas: bool
 
-    def ids(self, lines: list[Line], cells: pa.LargeStringArray) -> list[str]:
-        places = np.arange(self.layout.id_column, len(cells), len(self.grid.header.names))
-        ids = [_unquoted(cell[1:].strip()) for cell in cells.take(places).to_pylist()]
-        if not all(ids):
-            raise InputError(
-                f"{self.grid.path}, line {lines[ids.index('')][0]}: no id. Name the row or remove it."
-            )
-        return ids
-
     def read(self) -> Iterator[Block]:
-        with _matrix_lines(self.grid.path) as (lines, _):
-            yield from filter(None, _in_threads(self._block, self.grid.batches(lines)))
+        with _matrix_lines(self.grid.path) as (lines, _), ThreadPoolExecutor(_THREADS) as threads:
+            yield from filter(
+                None, threads.map(self._block, self.grid.batches(lines), buffersize=_THREADS + 1)
+            )
+
+    def rows(self, batch: list[Line]) -> Iterator[tuple[Line, str, str]]:
+        """Each line of data, its id, and its text from the first column of numbers to the last."""
+        delimiter, places = self.grid.delimiter, self.layout.id_columns
+        first, stop = int(self.layout.columns.min()), int(self.layout.columns.max()) + 1
+        after, reach = len(self.grid.header.names) - stop, max(places) + 1
+        for line in batch:
+            if self.grid.is_regular(text := line[1].removesuffix("\n")):
+                cells = text.split(delimiter, reach)
+                names = [_unquoted(cells[at].strip()) for at in places]
+                text = text.split(delimiter, first)[-1].rsplit(delimiter, after)[0]
+            elif cells := self.grid.cells(line):
+                names, text = [cells[at] for at in places], "\n".join(cells[first:stop])
+                text = text.replace(delimiter, "." if delimiter == "," and self.decimal_commas else "?")
+            else:
+                continue
+            if not all(names):
+                raise InputError(f"{self.grid.path}, line {line[0]}: no id. Name the row or remove it.")
+            yield line, row_id(names), text
 
     def _block(self, batch: list[Line]) -> Block | None:
-        lines, cells = self.grid.cut(batch)
-        if not lines:
+        if not (rows := list(self.rows(batch))):
             return None
-        values, detection = np.split(self.layout.columns, [len(self.layout.names)])
-        ids = self.ids(lines, cells)
-        text = pc.replace_substring(cells, ",", ".") if self.decimal_commas else cells
-        block = self._numbers(lines, text, values)
-        if detection.size:
-            p = self._numbers(lines, pc.replace_substring(text, "<", ""), detection)  # <1E-16
-            block = self.layout.screen(np.hstack([block, p]))
-        return ids, block
+        lines, ids, texts = zip(*rows, strict=True)
+        content = "\n".join([*texts, ""]).encode().replace(self.grid.delimiter.encode(), b"\n")
+        content = content.replace(b'"', b"")
+        content = content.replace(b",", b".") if self.decimal_commas else content
+        wanted = self.layout.columns - self.layout.columns.min()
+        with suppress(pa.ArrowInvalid):
+            cells = csv.read_csv(pa.py_buffer(content), *_ONE_COLUMN)[0].to_numpy().reshape(len(ids), -1)
+            in_order = (np.diff(wanted) == 1).all()
+            return list(ids), self.layout.screen(cells if in_order else cells.take(wanted, axis=1))
+        text = pc.split_pattern(pa.array([content[:-1].decode()], pa.large_string()), "\n").flatten()
+        places = np.arange(0, len(text), wanted.max() + 1)[:, None] + wanted
+        return list(ids), self.layout.screen(self._untidy(text.take(places.ravel()), lines, ids))
 
-    def _numbers(self, lines: list[Line], cells: pa.LargeStringArray, columns: np.ndarray) -> np.ndarray:
-        names = self.grid.header.names
-        wanted = np.zeros(len(names), dtype=bool)
-        wanted[columns] = True
-        try:
-            values = to_floats(cells, np.tile(wanted, len(lines))).reshape(len(lines), -1)
-        except NotANumber as error:
-            row, column = divmod(error.position, len(names))
-            typed = self.grid.cells(lines[row]) or names
-            raise InputError(
-                f"{self.grid.path}, line {lines[row][0]} ({typed[self.layout.id_column]!r}), "
-                f"column {names[column]!r}: {typed[column][:40]!r} is not a number. Correct it, or write NA."
-            ) from None
-        adjacent = (np.diff(columns) == 1).all()
-        return values[:, columns[0] : columns[-1] + 1] if adjacent else values.take(columns, axis=1)
+    def _untidy(self, text: pa.Array, lines: tuple[Line, ...], ids: tuple[str, ...]) -> np.ndarray:
+        """(lines, layout's columns) the numbers in cells that pyarrow does not take as they are."""
+        columns = self.layout.columns
+        if len(columns) > len(self.layout.names):
+            is_p = np.tile(np.arange(len(columns)) >= len(self.layout.names), len(lines))
+            text = pc.if_else(is_p, pc.ascii_ltrim(text, "< "), text)  # <1E-16
+        with suppress(pa.ArrowInvalid):
+            gaps = pc.is_in(text, pa.array(_ONE_COLUMN[2].null_values))
+            return _floats(pc.if_else(gaps, None, text)).reshape(len(lines), -1)
+        text = pc.replace_substring(pc.utf8_lower(pc.utf8_trim(text, _BLANKS)), "\N{MINUS SIGN}", "-")
+        text = pc.if_else(pc.is_in(text, pa.array(_GAPS)), None, text)
+        with suppress(pa.ArrowInvalid):
+            return _floats(text).reshape(len(lines), -1)
+        fits = pc.match_substring_regex(text, f"^(?:{NUMBER}|[+-]?inf(?:inity)?)$")
+        row, place = divmod(pc.index(fits, False).as_py(), len(columns))
+        typed, name = self.grid.cells(lines[row])[columns[place]], self.grid.header.names[columns[place]]
+        raise InputError(
+            f"{self.grid.path}, line {lines[row][0]} ({ids[row]!r}), column {name!r}: "
+            f"{typed[:40]!r} is not a number. Correct it, or write NA."
+        )
+
+
+def _floats(text: pa.Array) -> np.ndarray:
+    return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
 def _unquoted(cell: str) -> str:

@@ -12,13 +12,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import csv
 from xopen import xopen
 
 from ewasmi import __version__
 from ewasmi.io.cells import NUMBER
 from ewasmi.io.files import atomic
-
-_ROWS_AT_ONCE = 20_000
 
 
 def write_table(frame: pd.DataFrame, path: Path, delimiter: str = "\t") -> None:
@@ -27,30 +26,34 @@ def write_table(frame: pd.DataFrame, path: Path, delimiter: str = "\t") -> None:
     Floats keep every digit and missing is `NA`. Text that a spreadsheet would run as a formula gets a
     leading apostrophe.
     """
+    names = _defused(pa.array(map(str, frame.columns), pa.string()))
+    table = pa.table([_cells(column) for _, column in frame.items()], names.to_pylist())
+    texts = [column for column in table.columns if column.type == pa.string()]
+
+    def quoting(*texts: pa.Array) -> str:
+        # pyarrow quotes all text or none, and METAL takes a quote as part of an id.
+        needed = any(pc.any(pc.match_substring_regex(text, f'["\r\n{delimiter}]')).as_py() for text in texts)
+        return "needed" if needed else "none"
+
+    options = csv.WriteOptions(
+        delimiter=delimiter, null_string="NA", quoting_style=quoting(*texts), quoting_header=quoting(names)
+    )
     with atomic(path) as temporary, xopen(temporary, "wb", compresslevel=1, threads=0) as file:
-        names = _text(pa.array(map(str, frame.columns), pa.string()), delimiter)
-        file.write((delimiter.join(names.to_pylist()) + "\n").encode())
-        for start in range(0, len(frame), _ROWS_AT_ONCE):
-            rows = frame.iloc[start : start + _ROWS_AT_ONCE]
-            cells = [_cells(column, delimiter).fill_null("NA") for _, column in rows.items()]
-            lines = pc.binary_join_element_wise(*cells, delimiter)
-            file.write(("\n".join(lines.to_pylist()) + "\n").encode())
+        csv.write_csv(table, file, options)
 
 
-def _cells(column: pd.Series, delimiter: str) -> pa.Array:
+def _cells(column: pd.Series) -> pa.Array:
     if column.dtype.kind == "b":
         return pc.if_else(pa.array(column), "TRUE", "FALSE")
     if column.dtype.kind in "fiu":
-        return pa.array(column).cast(pa.string())
-    return _text(pa.array(column.astype("string[pyarrow]")).cast(pa.string()), delimiter)
+        return pa.array(column)
+    return _defused(pa.array(column.astype("string[pyarrow]")).cast(pa.string()))
 
 
-def _text(text: pa.Array, delimiter: str) -> pa.Array:
+def _defused(text: pa.Array) -> pa.Array:
     formula = pc.match_substring_regex(text, r"^\s*[=+@-].")
     formula = pc.and_not(formula, pc.match_substring_regex(text, f"^{NUMBER}$"))
-    text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(text, f'["\r\n{delimiter}]'), quoted, text)
+    return pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
 
 
 def versions() -> dict[str, str]:

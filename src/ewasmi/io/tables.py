@@ -11,9 +11,21 @@ import pandas as pd
 import pyarrow as pa
 
 from ewasmi.errors import InputError
-from ewasmi.io import endings, geo, packages
-from ewasmi.io.cells import EITHER_MARK, NUMBER, as_text, cell_text, is_data, matches, with_decimal_points
+from ewasmi.io import endings, geo
+from ewasmi.io.cells import (
+    EITHER_MARK,
+    NUMBER,
+    as_text,
+    cell_text,
+    check_cells,
+    is_data,
+    matches,
+    place,
+    with_decimal_points,
+)
+from ewasmi.io.codings import Coding, Origin, origin
 from ewasmi.io.files import require_file
+from ewasmi.io.frames import read_frame
 from ewasmi.io.ids import is_summary, is_unnamed
 from ewasmi.io.text import (
     HEAD_LINES,
@@ -26,6 +38,7 @@ from ewasmi.io.text import (
     split,
     table_lines,
 )
+from ewasmi.io.workbooks import sheet_rows
 
 MAX_CELLS = 20_000_000
 MAX_COLUMNS = 20_000
@@ -38,34 +51,39 @@ def read_table(
     names: Sequence[str] | None = None,
     keep: Callable[[str], bool] | None = None,
     most_rows: int | None = None,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
     """Read a table as stripped text, with NA for missing and with decimal points.
 
     Parameters
     ----------
     path
-        Delimited text, a GEO series matrix, or a file of Excel, R, Stata, SPSS or Parquet.
+        Delimited text, a GEO series matrix, or a file of Excel, R, Stata, SPSS, Parquet or AnnData.
     names
         The names of the first columns of a file that has no header. Later columns are dropped.
     keep
         Says, from its name, whether a column is wanted.
     most_rows
         Read no more rows than this.
+    sheet
+        A workbook's sheet, in place of its longest visible one.
 
     Returns
     -------
     pandas.DataFrame
         Indexed by each row's line in the file or, where the format has no lines, its number from 1.
-        A column without a name is called `column 1`, after its place.
+        A column without a name is called `column 1`, after its place. `origin` gives the sheet or
+        object that was read, and the columns' levels and labels.
     """
     require_file(path)
-    if path.suffix.lower() in endings.FRAMES:
-        frame = packages.read_frame(path).iloc[:most_rows]
+    if endings.ending(path) in endings.FRAMES:
+        frame = read_frame(path).iloc[:most_rows]
         wanted = _wanted(list(map(cell_text, frame.columns)), keep, path)
-        _check_cells(len(frame) * len(wanted), path)
+        _check_size(len(frame) * len(wanted), path)
         frame.index = pd.RangeIndex(1, len(frame) + 1)
-        return _tidy([(name, frame.iloc[:, at]) for at, name in wanted.items()], frame.index, path)
-    with open_rows(path) as (rows, delimiter):
+        columns = [(name, frame.iloc[:, at]) for at, name in wanted.items()]
+        return _tidy(columns, frame.index, path, origin(frame))
+    with open_rows(path, sheet) as (rows, delimiter, sheet):
         head = list(islice(rows, HEAD_LINES))
         if names is None:
             header = find_header(head, str(path))
@@ -78,23 +96,24 @@ def read_table(
             header = Header(0, [*names, *[""] * (width - len(names))])
             keep = keep or names.__contains__
         body = _body(chain(head, rows), header, delimiter, path)
-        return _collect(islice(body, most_rows), _wanted(header.names, keep, path), path)
+        return _collect(islice(body, most_rows), _wanted(header.names, keep, path), path, sheet)
 
 
 @contextmanager
-def open_rows(path: Path) -> Iterator[tuple[Iterator[Row], str | None]]:
-    """Yield the rows of a text file or a workbook, and the delimiter if there is one."""
-    if path.suffix.lower() in endings.SPREADSHEETS:
-        yield iter(packages.sheet_rows(path)), None
+def open_rows(path: Path, sheet: str | None = None) -> Iterator[tuple[Iterator[Row], str | None, str]]:
+    """Yield the rows of a text file or a workbook, the delimiter of the one and the sheet of the other."""
+    if endings.ending(path) in endings.SPREADSHEETS:
+        rows, sheet = sheet_rows(path, sheet)
+        yield iter(rows), None, sheet
         return
     with open_lines(path) as (lines, _):
         head, lines = peek(lines)
         if geo.is_series_matrix(head):
-            yield iter(geo.sample_rows(lines, str(path))), None
+            yield iter(geo.sample_rows(lines, str(path))), None, ""
             return
         head, lines = peek(table_lines(lines))
         delimiter = find_delimiter(head)
-        yield split(lines, delimiter), delimiter
+        yield split(lines, delimiter), delimiter, ""
 
 
 def _wanted(names: list[str], keep: Callable[[str], bool] | None, path: Path) -> dict[int, str]:
@@ -133,7 +152,7 @@ def is_remark(cells: list[str], width: int) -> bool:
     return width > 1 and cells[0].count(" ") > 1 and "\n" not in cells[0] and not any(cells[1:])
 
 
-def _check_cells(count: int, path: Path) -> None:
+def _check_size(count: int, path: Path) -> None:
     if count > MAX_CELLS:
         raise InputError(
             f"{path} has more than {MAX_CELLS:,} cells, the limit for a table. Save the columns that you "
@@ -141,12 +160,12 @@ def _check_cells(count: int, path: Path) -> None:
         )
 
 
-def _collect(rows: Iterator[Row], wanted: dict[int, str], path: Path) -> pd.DataFrame:
+def _collect(rows: Iterator[Row], wanted: dict[int, str], path: Path, sheet: str) -> pd.DataFrame:
     lines: list[int] = []
     chunks: dict[int, list[pa.Array]] = {at: [] for at in wanted}
     while batch := list(islice(rows, _BATCH_ROWS)):
         lines += [line for line, _ in batch]
-        _check_cells(len(lines) * len(wanted), path)
+        _check_size(len(lines) * len(wanted), path)
         for at in wanted:
             chunks[at].append(pa.array([cells[at] for _, cells in batch], pa.string()))
     index = pd.Index(lines, dtype="int64")
@@ -154,10 +173,10 @@ def _collect(rows: Iterator[Row], wanted: dict[int, str], path: Path) -> pd.Data
         (name, pd.Series(pa.chunked_array(chunks[at], pa.string()), index, "string[pyarrow]"))
         for at, name in wanted.items()
     ]
-    return _tidy(columns, index, path)
+    return _tidy(columns, index, path, Origin(sheet and f"sheet {sheet!r}"))
 
 
-def _tidy(columns: list[tuple[str, pd.Series]], index: pd.Index, path: Path) -> pd.DataFrame:
+def _tidy(columns: list[tuple[str, pd.Series]], index: pd.Index, path: Path, about: Origin) -> pd.DataFrame:
     if index.empty:
         raise InputError(f"{path} has no rows of data under its column names. Export it again.")
     table: dict[str, pd.Series] = {}
@@ -167,7 +186,11 @@ def _tidy(columns: list[tuple[str, pd.Series]], index: pd.Index, path: Path) -> 
             raise InputError(f"{path} has two different columns named {name!r}. Rename or remove one.")
         if text.count() or not is_unnamed(name):
             table[name] = text
-    return pd.DataFrame(with_decimal_points(table), index=index)
+    # A level keeps its spelling, by which its coding knows it.
+    free = {name: text for name, text in table.items() if not about.codings.get(name, Coding()).levels}
+    frame = pd.DataFrame(table | with_decimal_points(free), index=index)
+    frame.attrs = {"origin": about}
+    return frame
 
 
 def numbers(column: pd.Series, source: str, remedy: str = "Correct it, or leave it empty.") -> np.ndarray:
@@ -178,9 +201,9 @@ def numbers(column: pd.Series, source: str, remedy: str = "Correct it, or leave 
     wrong = text[text.notna().to_numpy() & ~np.isfinite(values)]
     if wrong.empty:
         return values
-    place = f"row {wrong.index[0]}" if column.index.dtype.kind == "i" else f"sample {wrong.index[0]!r}"
+    check_cells(wrong, source, are_names=False)
     problem = f"is not a number. {remedy}"
     if re.fullmatch(EITHER_MARK, wrong.iloc[0]):
         problem = "may have a decimal comma or a thousands separator. Save the column with neither."
     others = f" {len(wrong) - 1:,} more cells of the column are not numbers." if len(wrong) > 1 else ""
-    raise InputError(f"{source}, {place}, column {column.name!r}: {wrong.iloc[0]!r} {problem}{others}")
+    raise InputError(f"{source}, {place(wrong)}: {wrong.iloc[0]!r} {problem}{others}")

@@ -6,16 +6,18 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
+from charset_normalizer import from_bytes
 from xopen import xopen
 
 from ewasmi.errors import InputError, listing
 from ewasmi.io.cells import is_data
+from ewasmi.io.endings import ending
 from ewasmi.io.files import require_file
 
 MAX_LINE = 64_000_000
@@ -27,7 +29,15 @@ Line = tuple[int, str]
 Row = tuple[int, list[str]]
 
 _DELIMITERS = "\t;|, "
-_SECTION = re.compile(r'\s*"?\[(\w+)\]"?[\s,;]*$')
+_SECTION = re.compile(r'\s*"?\[([\w ]+)\]"?[\s,;]*$')
+_REMARKS = ("# ", "##", "#\n", "```", "track name=", "track type=", "browser position ", "browser hide ")
+_DATA_SECTIONS = {"data", "assay", "sample methylation profile"}
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_SAMPLED_BYTES = 2_000_000
+
+
+class UnreadableError(InputError):
+    """A file that is damaged or cut short, so that another copy may mend it."""
 
 
 @contextmanager
@@ -35,10 +45,15 @@ def open_lines(path: Path) -> Iterator[tuple[Iterator[Line], IO[bytes]]]:
     """Yield the numbered lines, and the file on disk, whose position measures the progress."""
     require_file(path)
     try:
-        with ExitStack() as stack:
-            raw = stack.enter_context(path.open("rb"))
-            stream: Any = _member(raw, path) if path.suffix.lower() == ".zip" else xopen(raw, "rb", threads=0)
-            text: Any = stack.enter_context(io.TextIOWrapper(stream, encoding="utf-8-sig"))
+        # Each decompressor has errors of its own.
+        with _unpacked(path) as (stream, _), readable(path, "text", Exception):
+            start = stream.read(_SAMPLED_BYTES)
+            while not start[-1:].isascii() and len(start) < 2 * _SAMPLED_BYTES and (more := stream.read(4)):
+                start += more  # Up to the end of a character.
+        fitting = from_bytes(start, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+        found = max(fitting, key=lambda one: one.encoding == "utf_8", default=None)
+        with _unpacked(path) as (stream, raw):
+            text: Any = io.TextIOWrapper(stream, found.encoding if found else "utf-8")
             text._CHUNK_SIZE = 200_000  # Each read hands over the GIL, and the default is two lines' worth.
             yield _numbered(text, path), raw
     except PermissionError:
@@ -50,6 +65,15 @@ def open_lines(path: Path) -> Iterator[tuple[Iterator[Line], IO[bytes]]]:
 
 
 @contextmanager
+def _unpacked(path: Path) -> Iterator[tuple[Any, IO[bytes]]]:
+    with (
+        path.open("rb") as raw,
+        _member(raw, path) if ending(path) == ".zip" else xopen(raw, "rb", threads=0) as stream,
+    ):
+        yield stream, raw
+
+
+@contextmanager
 def readable(path: Path, kind: str, *errors: type[Exception]) -> Iterator[None]:
     """Turn a library's complaint about a file into a message."""
     try:
@@ -57,9 +81,11 @@ def readable(path: Path, kind: str, *errors: type[Exception]) -> Iterator[None]:
     except InputError, MemoryError:
         raise
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in Excel: 'CSV UTF-8').") from None
+        raise UnreadableError(
+            f"{path} is not in one encoding. Save it as UTF-8 (in Excel: 'CSV UTF-8')."
+        ) from None
     except errors as error:
-        raise InputError(
+        raise UnreadableError(
             f"{path} cannot be read as {kind} ({error}). It may be cut short, or of another format "
             "than its name says: export or copy it again."
         ) from None
@@ -75,16 +101,13 @@ def _member(raw: IO[bytes], path: Path) -> IO[bytes]:
 
 
 def _numbered(text: IO[str], path: Path) -> Iterator[Line]:
-    # Each decompressor has errors of its own.
     with readable(path, "text", Exception):
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
             if len(line) == MAX_LINE:
                 raise InputError(f"{path}, line {number}: longer than the limit of {MAX_LINE:,} characters.")
             if "\0" in line:
-                raise InputError(
-                    f"{path} is not UTF-8 text. Save it as UTF-8, or give it its format's ending."
-                )
-            yield number, line
+                raise UnreadableError(f"{path} is not text. Save it as CSV, or give it its format's ending.")
+            yield number, line.removeprefix("\N{BYTE ORDER MARK}")
 
 
 def peek(lines: Iterator[Line]) -> tuple[list[Line], Iterator[Line]]:
@@ -99,16 +122,18 @@ def peek(lines: Iterator[Line]) -> tuple[list[Line], Iterator[Line]]:
 
 
 def table_lines(lines: Iterator[Line]) -> Iterator[Line]:
-    """Drop comments, code fences and, in an Illumina sample sheet or manifest, all but the data."""
+    """Drop comments, code fences and, in a file of Illumina's with sections, all but the data."""
     head, lines = peek(lines)
-    sections = {found[1].lower(): number for number, line in head if (found := _SECTION.match(line))}
-    start = sections.get("data", sections.get("assay", 0))
+    sections = {found[1].lower() for _, line in head if (found := _SECTION.match(line))}
+    sectioned = bool(sections & {*_DATA_SECTIONS, "group methylation profile"})
+    wanted = not sectioned
     for number, line in lines:
-        if number <= start or line.startswith(("# ", "##", "#\n", "```")):
-            continue
-        if start and _SECTION.match(line):
-            return
-        yield number, line
+        if sectioned and (found := _SECTION.match(line)):
+            if wanted:
+                return
+            wanted = found[1].lower() in _DATA_SECTIONS
+        elif wanted and not line.startswith(_REMARKS):
+            yield number, line
 
 
 def split(lines: Iterable[Line], delimiter: str) -> Iterator[Row]:

@@ -1,0 +1,172 @@
+"""The data frames and matrices in R's files.
+
+rdata parses a file. Its converter is not used, as it stops at a function beside the data, and drops the
+attributes that say what a column means.
+"""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from xopen import xopen
+
+from ewasmi.errors import InputError, listing, suggestion
+from ewasmi.io.text import readable
+
+type Node = Any
+"""An `RObject` of rdata's."""
+
+_VECTORS = {"LGL", "INT", "REAL", "STR"}
+_DEEPEST_LIST = 10
+
+
+def read_r_frame(
+    path: Path, wanted: str | None, prefer_matrix: bool
+) -> tuple[pd.DataFrame, dict[str, dict[Any, Any]], str]:
+    """The wanted object or the only one, its columns' value labels, and a phrase that names it."""
+    root, encoding = _parse(path)
+    found = dict(_tables(root, "", encoding))
+    if not found:
+        raise InputError(
+            f"{path} holds no data frame, and no matrix with row and column names. "
+            "In R, save the plain object, as in saveRDS(getBeta(x), 'betas.rds')."
+        )
+    if wanted is None:
+        names = [name for name in found if (_kind(found[name]) != "VEC") == prefer_matrix] or list(found)
+    elif "" in found:
+        names = [""]
+    else:
+        names = [wanted] if wanted in found else [name for name in found if name.endswith(f"${wanted}")]
+    if not names:
+        raise InputError(f"{path} has no matrix or data frame {wanted!r}. {suggestion(str(wanted), found)}")
+    if len(names) > 1:
+        remedy = "Name one with the key `object`." if prefer_matrix else "Save one on its own with saveRDS."
+        raise InputError(f"{path} holds {listing(names)}. {remedy}")
+    node, part = found[names[0]], names[0] and f"object {names[0]!r}"
+    if _kind(node) == "VEC":
+        return *_frame(node, encoding), part
+    rows, columns = (_values(axis, encoding) for axis in _attributes(node)["dimnames"].value)
+    cells = _values(node, encoding).reshape(len(columns), len(rows)).T
+    return pd.DataFrame(cells, rows, columns, copy=False), {}, part
+
+
+def _parse(path: Path) -> tuple[Node, str]:
+    from rdata import parser
+
+    forms = dict(parser.DEFAULT_ALTREP_MAP)
+    forms[b"wrap_list"] = forms[b"wrap_real"]
+    # The parser raises whatever a damaged file happens to provoke.
+    with readable(path, "R data", Exception), warnings.catch_warnings(action="ignore"):
+        with xopen(path, "rb", threads=0) as file:
+            content = file.read()
+        try:
+            parsed = parser.parse_data(content, altrep_constructor_dict=forms)
+        except (NotImplementedError, KeyError, ValueError, RecursionError) as error:
+            if "Unknown file format" in str(error) or "buffer size" in str(error):
+                raise
+            raise InputError(
+                f"{path} holds something that only R can read ({error}). "
+                "In R, save the data frame or the matrix on its own, with saveRDS."
+            ) from None
+    return parsed.object, parsed.extra.encoding or "utf-8"
+
+
+def _kind(node: Node) -> str:
+    return str(node.info.type.name)
+
+
+def _pairs(node: Node) -> Iterator[tuple[str, Node]]:
+    """The names and items of a pairlist."""
+    while node is not None and _kind(node) == "LIST":
+        if node.tag is not None:
+            yield (node.tag.referenced_object or node.tag).value.value.decode(errors="replace"), node.value[0]
+        node = node.value[1]
+
+
+def _attributes(node: Node) -> dict[str, Node]:
+    return dict(_pairs(node.attributes))
+
+
+def _classes(node: Node) -> set[str]:
+    return set(_attribute(node, "class", "ascii"))
+
+
+def _attribute(node: Node, name: str, encoding: str) -> list[Any]:
+    found = _attributes(node).get(name)
+    return _values(found, encoding).tolist() if found is not None and _kind(found) in _VECTORS else []
+
+
+def _tables(node: Node, name: str, encoding: str, depth: int = 0) -> Iterator[tuple[str, Node]]:
+    """Each data frame and named matrix, under R's name for it, as in `study$beta`."""
+    kind, axes = _kind(node), _attributes(node).get("dimnames")
+    if (kind == "VEC" and "data.frame" in _classes(node)) or (
+        kind in _VECTORS and axes is not None and list(map(_kind, axes.value)) == ["STR", "STR"]
+    ):
+        yield name, node
+    elif kind == "LIST" and not depth:
+        for key, item in _pairs(node):
+            yield from _tables(item, key, encoding, 1)
+    # A list with a class is some function's result, such as a fitted model, which holds copies of the data.
+    elif kind == "VEC" and depth < _DEEPEST_LIST and not _classes(node) - {"list"}:
+        keys = _attribute(node, "names", encoding) or [""] * len(node.value)
+        for at, (key, item) in enumerate(zip(keys, node.value, strict=True), 1):
+            yield from _tables(item, f"{name}${key or at}".removeprefix("$"), encoding, depth + 1)
+
+
+def _values(node: Node, encoding: str) -> np.ndarray:
+    """A vector's cells: text with None for NA, or numbers with NaN."""
+    if _kind(node) == "STR":
+        from rdata.conversion import convert_char
+
+        with warnings.catch_warnings(action="ignore"):
+            cells = [convert_char(cell, default_encoding=encoding) for cell in node.value]
+        return np.array([c.decode(errors="replace") if isinstance(c, bytes) else c for c in cells], object)
+    if "integer64" in _classes(node):
+        whole = node.value.view(np.int64)
+        return np.where(whole == np.iinfo(np.int64).min, np.array(None), whole)
+    if not np.ma.is_masked(node.value):
+        return np.asarray(node.value)
+    return node.value.astype(object if _kind(node) == "LGL" else float).filled(np.nan)
+
+
+def _frame(node: Node, encoding: str) -> tuple[pd.DataFrame, dict[str, dict[Any, Any]]]:
+    rows = _attribute(node, "row.names", encoding)
+    numbered = len(rows) == 2 and pd.isna(rows[0])  # R's short form of 1 to n.
+    index = pd.RangeIndex(int(abs(rows[1]))) if numbered else pd.Index(rows)
+    names: list[str] = []
+    columns, labels = [], {}
+    for name, item in zip(_attribute(node, "names", encoding), node.value, strict=False):
+        if _kind(item) not in _VECTORS or not len(index):
+            continue  # A column of lists.
+        cells = _column(item, encoding)
+        width = len(cells) // len(index)  # `scale` gives a matrix of one column, and `poly` of several.
+        axes = _attributes(item).get("dimnames")
+        named = axes is not None and _kind(axes.value[-1]) == "STR"
+        parts = _values(axes.value[-1], encoding) if axes is not None and named else range(1, width + 1)
+        names += [name or ""] if width == 1 else [f"{name}.{part}" for part in parts]
+        columns += [cells[at * len(index) : (at + 1) * len(index)] for at in range(width)]
+        codes = _attribute(item, "labels", encoding)
+        if codes and (words := _attribute(_attributes(item)["labels"], "names", encoding)):
+            labels[name] = dict(zip(codes, words, strict=True))
+    frame = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(index)), copy=False)
+    return frame.set_axis(index).set_axis(names, axis=1), labels
+
+
+def _column(node: Node, encoding: str) -> Any:
+    """A column as its class means it, without the values that haven marks as missing."""
+    cells, classes = _values(node, encoding), _classes(node)
+    if "factor" in classes:
+        levels = _attribute(node, "levels", encoding)  # `addNA` makes NA one of them.
+        words = np.array([None, *levels], object)[np.nan_to_num(cells).astype(int)]
+        return pd.Categorical(words, pd.Index(levels).dropna().unique(), "ordered" in classes)
+    if classes & {"Date", "POSIXct"}:
+        seconds = np.where(np.isfinite(cells), cells, np.nan) * (86400 if "Date" in classes else 1)
+        return pd.to_datetime(seconds.round(), unit="s").array
+    if codes := _attribute(node, "na_values", encoding):
+        cells = np.where(np.isin(cells, codes), np.nan, cells)
+    if ends := _attribute(node, "na_range", encoding):
+        cells = np.where((ends[0] <= cells) & (cells <= ends[1]), np.nan, cells)
+    return cells
