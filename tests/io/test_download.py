@@ -1,5 +1,6 @@
 import gzip
 import threading
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -10,11 +11,14 @@ import yaml
 from ewasmi.cohort.matching import match_samples
 from ewasmi.cohort.variables import take_variable
 from ewasmi.config.inputs import MatrixOptions
+from ewasmi.config.load import load_config
 from ewasmi.config.variables import VariableSpec
 from ewasmi.errors import InputError
 from ewasmi.io.download import download
 from ewasmi.io.matrices import open_matrix
 from ewasmi.io.tables import read_table
+from ewasmi.workflow.inputs import prepare
+from ewasmi.workflow.run import Run
 
 SMOKING = "smoking (0, 1 and 2, which represent never, former and current smokers)"
 SERIES = gzip.compress(
@@ -32,14 +36,20 @@ SERIES = gzip.compress(
 )
 
 
+ASKED = Counter()
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.send_response({"/absent": 404, "/moved": 302}.get(self.path, 200))
+        ASKED[self.path] += 1
+        busy = self.path == "/busy" and ASKED[self.path] == 1
+        body = SERIES[:-30] if self.path.startswith("/mended") and ASKED[self.path] == 1 else SERIES
+        self.send_response(503 if busy else {"/absent": 404, "/moved": 302}.get(self.path, 200))
         self.send_header("Location", "/series")
         self.send_header("Content-Type", "text/html" if self.path == "/page" else "application/x-gzip")
-        self.send_header("Content-Length", str(len(SERIES)))
+        self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(SERIES[:40] if self.path == "/cut" else SERIES)
+        self.wfile.write(SERIES[:40] if self.path == "/cut" else body)
 
     def log_message(self, *arguments):
         pass
@@ -78,6 +88,26 @@ def test_a_failed_download_leaves_no_file(server, tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         download(f"{server}/{name}", tmp_path / "series.txt.gz")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "asked", "times"), [("busy", "/busy", 2), ("b\u00eata 1", "/b%C3%AAta%201", 1)]
+)
+def test_a_busy_server_and_an_address_with_an_accent(server, tmp_path, name, asked, times):
+    download(f"{server}/{name}", tmp_path / "series")
+    assert ((tmp_path / "series").read_bytes(), ASKED[asked]) == (SERIES, times)
+
+
+def test_a_bad_download_is_not_kept(server, tmp_path):
+    url = f"{server}/mended.txt.gz"
+    keys = {"methylation": url, "samples": url, "model": "age", "exposure": "age"}
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(keys))
+    run = Run(load_config(tmp_path / "config.yaml"))
+    path = run.config.output / next(iter(run.downloads))
+    download(url, path)
+    with pytest.raises(InputError, match=f"{url} .*cut short.* The next run downloads it again"):
+        prepare(run.settings, Path(run.store))
+    assert not path.exists()
 
 
 def test_only_web_addresses_are_fetched(tmp_path):

@@ -16,6 +16,8 @@ class Variable:
     """The categories, reference first; empty for a continuous variable."""
     values: np.ndarray
     """(samples,) floats: the value, or the index of the level; NaN where missing."""
+    notes: tuple[str, ...] = ()
+    """Sentences on what was declared of it and had no effect."""
 
     @property
     def missing(self) -> np.ndarray:

@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ewasmi.cohort.names import find_column
 from ewasmi.errors import InputError, listing
-from ewasmi.io.cells import as_text
-from ewasmi.io.ids import check_ids, is_id_name, plain_name, r_name
+from ewasmi.io.cells import as_text, check_cells
+from ewasmi.io.codings import Coding, origin
+from ewasmi.io.ids import NO_VALUES, check_ids, is_id_name, plain_name, r_name, spelled_out
 
 _CHIPS = {"sentrixid", "sentrixbarcode", "slide", "chip", "chipid", "beadchip", "barcode"}
 _POSITIONS = {"sentrixposition", "array", "position", "chipposition"}
@@ -18,6 +19,8 @@ _SPELLINGS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
     (str, str),
     (r_name, str),
     (str, r_name),
+    (spelled_out, spelled_out),
+    (lambda name: r_name(spelled_out(name)), spelled_out),
     (str.casefold, str.casefold),
 ]
 """How the two sides' ids are compared, in turn: as they are, as R respells either, and in any case."""
@@ -35,6 +38,8 @@ class Matched:
     """The file that each column came from."""
     id_columns: dict[str, str]
     """The column of each file that holds the ids."""
+    codings: dict[str, Coding] = field(default_factory=dict)
+    """The levels and labels that the files give their columns."""
 
 
 @dataclass(frozen=True)
@@ -65,13 +70,14 @@ def match_samples(
     tables
         By file name. A sample that one table lacks and another has gets missing values for its columns.
     matrix_ids
-        The matrix's sample names, in its order.
+        The matrix's sample names, in its order. One that ends with NO_VALUES is matched, and left out.
     sample_id
         `auto`, a column's name, or one of these for each table.
     excluded
         Ids to leave out, as the matrix or a table spells them.
     """
-    matrix_ids = list(matrix_ids)
+    empty = {at for at, name in enumerate(matrix_ids) if name.endswith(NO_VALUES)}
+    matrix_ids = [name.removesuffix(NO_VALUES) for name in matrix_ids]
     check_ids(matrix_ids, "sample", "The matrix")
     links = _link_tables(tables, matrix_ids, sample_id)
     dropped = _excluded_columns(set(excluded), matrix_ids, links)
@@ -81,17 +87,19 @@ def match_samples(
         for name, column in zip(link.ids, link.columns.tolist(), strict=True):
             if column >= 0 and column not in dropped:
                 # Of two spellings, keep the one that R has not changed.
-                ids.setdefault(column, name if r_name(name) == matrix_ids[column] else matrix_ids[column])
+                changed = spelled_out(matrix_ids[column]) == r_name(spelled_out(name))
+                ids.setdefault(column, spelled_out(name if changed else matrix_ids[column]))
     if absent := [name for at, name in enumerate(matrix_ids) if at not in ids and at not in dropped]:
         raise InputError(
             f"{len(absent):,} of the matrix's {len(matrix_ids):,} samples have no row in "
             f"{' or '.join(tables)}: {listing(absent)}. Add their rows, or list them under `exclude_samples`."
             + _near_miss(absent, [name for link in links.values() for name in link.ids])
         )
+    ids = {at: name for at, name in ids.items() if at not in empty}
     if not ids:
         raise InputError("`exclude_samples` leaves no sample to analyse. Shorten the list.")
     columns = np.array(sorted(ids, key=ids.__getitem__), dtype=np.int64)
-    table, sources = _join(tables, links, columns)
+    table, sources, codings = _join(tables, links, columns)
     table.index = pd.Index([ids[column] for column in columns.tolist()])
     unmeasured = {
         name or f"row {row} of {file}"
@@ -101,7 +109,7 @@ def match_samples(
     }
     left_out = {
         "listed in exclude_samples": {matrix_ids[at] for at in dropped},
-        "no methylation data": unmeasured,
+        "no methylation data": unmeasured | {matrix_ids[at] for at in empty - dropped},
     }
     return Matched(
         table,
@@ -109,6 +117,7 @@ def match_samples(
         {reason: tuple(sorted(names)) for reason, names in left_out.items() if names},
         sources,
         {file: link.name for file, link in links.items()},
+        codings,
     )
 
 
@@ -131,6 +140,10 @@ def _link_tables(
     links = {}
     for file, columns in candidates.items():
         link = direct.get(file) or _best(_through_others(columns, direct, tables), file)
+        for name, ids in columns.items():
+            if name == link.name if link else is_id_name(name) or plain_name(name) in _CHIPS:
+                chips = pd.Series(ids, tables[file].index, "string", name).str.partition("_")[0].rename(name)
+                check_cells(chips, file, are_names=True)
         if link is None:
             likely = next((name for name in columns if is_id_name(name)), next(iter(columns), ""))
             raise InputError(
@@ -264,16 +277,21 @@ def _near_miss(absent: Sequence[str], ids: Sequence[str]) -> str:
 
 def _join(
     tables: dict[str, pd.DataFrame], links: dict[str, _Link], columns: np.ndarray
-) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Columns of one name merge where they agree. Where they differ, each is kept as `name (file)`."""
+) -> tuple[pd.DataFrame, dict[str, str], dict[str, Coding]]:
+    """The joined table, and each column's file and coding.
+
+    Columns of one name merge where they agree. Where they differ, each is kept as `name (file)`.
+    """
     versions: dict[str, dict[str, pd.Series]] = {}
     for file, link in links.items():
         used = np.isin(link.columns, columns)
         rows = tables[file][used].set_axis(link.columns[used]).reindex(columns)
         for name, column in rows.items():
             versions.setdefault(str(name), {})[file] = column
-    joined, sources = {}, {}
+    joined, sources, codings = {}, {}, {}
     for name, by_file in versions.items():
+        own = {file: origin(tables[file]).codings.get(name, Coding()) for file in by_file}
+        codings[name] = max(own.values(), key=lambda coding: coding != Coding())
         if len(by_file) == 1:
             ((sources[name], joined[name]),) = by_file.items()
             continue
@@ -284,5 +302,5 @@ def _join(
             for file, column in by_file.items():
                 key = f"{name} ({file.rpartition('/')[2]})"
                 key = f"{name} ({file})" if key in joined else key
-                joined[key], sources[key] = column, file
-    return pd.DataFrame(joined), sources
+                joined[key], sources[key], codings[key] = column, file, own[file]
+    return pd.DataFrame(joined), sources, codings

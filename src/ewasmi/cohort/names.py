@@ -9,7 +9,7 @@ import pandas as pd
 
 from ewasmi.errors import InputError, listing, suggestion
 from ewasmi.io.cells import NUMBER
-from ewasmi.io.ids import columns_named, plain_name
+from ewasmi.io.ids import columns_named, plain_name, spelled_out
 
 BOOLEANS = {False: ("no", "false", "off"), True: ("yes", "true", "on")}
 """The words that YAML may read as each."""
@@ -89,12 +89,13 @@ def select_columns(
 
 
 def id_keys(ids: pd.Series) -> pd.Series:
-    """Ids as they are compared: 7, '007' and '7.0' are one person, and so are 'a1' and 'A1'.
+    """Ids as compared: 7, '007' and '7.0' are one person, as are 'a1' and 'A1', or 100000 and '1e+05'.
 
     A spreadsheet drops leading zeros, and pandas writes a parent column with gaps as decimals; either
     would otherwise cut a child from its parents without a sign.
     """
     text = ids.astype("string").str.normalize("NFKC").str.strip().str.casefold()
+    text = text.map(spelled_out, na_action="ignore").astype("string")
     return text.str.replace(r"^(-?)0*(\d+?)(?:\.0+)?$", r"\1\2", regex=True).fillna("").astype(object)
 
 

@@ -1,9 +1,9 @@
 """Reading and checking a pedigree."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,10 @@ import pandas as pd
 
 from ewasmi.cohort.names import FAMILY_NAMES, ID_NAMES, id_keys, select_columns, within_family
 from ewasmi.errors import InputError, listing
-from ewasmi.io.ids import plain_name
-from ewasmi.io.tables import open_rows, read_table
-from ewasmi.io.text import HEAD_LINES
+from ewasmi.io.cells import as_text, check_cells
+from ewasmi.io.ids import columns_named, plain_name
+from ewasmi.io.tables import read_table
+from ewasmi.io.text import open_lines, table_lines
 
 COLUMNS = {
     "id": (*ID_NAMES, "ego", "animal"),
@@ -26,6 +27,9 @@ COLUMNS = {
 PLINK_ENDINGS = {".fam", ".tfam", ".ped"}
 PLINK_COLUMNS = ["family", "id", "father", "mother"]
 NOBODY = ("", "0", "-9", "-1", "na", ".", "-", "?", "unknown")
+_PLINK_START = 1000
+_IDENTICAL = ("true", "yes", "mz", "monozygotic", "identical")
+_NOT_IDENTICAL = ("false", "no", "none", "dz", "dzos", "dzss", "uz", "dizygotic", "fraternal", "singleton")
 
 
 @dataclass(frozen=True)
@@ -60,16 +64,29 @@ class Pedigree:
 def read_pedigree(path: Path, columns: Mapping[Any, str]) -> Pedigree:
     """Read a table with a header, or one of PLINK's without. SOLAR's `.ped` has one, and PLINK's has none."""
     if not columns and PLINK_ENDINGS.intersection(suffix.lower() for suffix in path.suffixes):
-        with open_rows(path) as (rows, _, _):
-            top = {plain_name(cell) for _, cells in islice(rows, HEAD_LINES) for cell in cells[:10]}
+        # PLINK divides at any blanks, and may put millions of genotypes after a person's six fields.
+        with open_lines(path) as (lines, _):
+            starts = {number: line[:_PLINK_START] for number, line in table_lines(lines) if line.strip()}
+        top = {
+            plain_name(word) for line in starts.values() for word in re.split(r"[\t,;|]", line) + line.split()
+        }
         if top.isdisjoint(["father", *COLUMNS["father"]]):
-            return build_pedigree(read_table(path, names=PLINK_COLUMNS), str(path), {})
+            fields = [line.replace('"', "").split()[:6] for line in starts.values()]
+            if set(map(len, fields)) == {6}:
+                table = pd.DataFrame([cells[:4] for cells in fields], list(starts), PLINK_COLUMNS)
+            else:
+                table = read_table(path, names=PLINK_COLUMNS)
+            return build_pedigree(table, str(path), {})
     return build_pedigree(read_table(path), str(path), columns)
 
 
 def build_pedigree(table: pd.DataFrame, source: str, columns: Mapping[str, str]) -> Pedigree:
     """Check a table of people and their parents, in any order. Its index names the rows in messages."""
     found = select_columns(table, COLUMNS, columns, ["id", "father", "mother"], source, "pedigree_columns")
+    for column in found.values():
+        check_cells(as_text(column), source, are_names=True)
+    if "mztwin" not in found and (zygosity := columns_named(list(map(str, table.columns)), "zygosity")):
+        found["mztwin"] = _zygosity(table[zygosity[0]], source)
     people = pd.DataFrame({role: id_keys(column) for role, column in found.items()})
     people = people.reindex(columns=list(COLUMNS), fill_value="").assign(row=table.index)
     people = people.reset_index(drop=True).astype(object)
@@ -119,8 +136,36 @@ def _check_ids(people: pd.DataFrame, source: str) -> None:
         )
 
 
+def _zygosity(column: pd.Series, source: str) -> pd.Series:
+    """A column of zygosities. Unlike twins' labels, its numbers would not say who is identical."""
+    words = id_keys(column)
+    if len(unclear := words[~words.isin([*NOBODY, *_IDENTICAL, *_NOT_IDENTICAL])]):
+        raise InputError(
+            f"{source}, row {unclear.index[0]}: the zygosity {unclear.iloc[0]!r} is unclear. Write MZ or DZ."
+        )
+    return column
+
+
+def _twins(people: pd.DataFrame, source: str) -> pd.DataFrame:
+    """The identical twins' rows, in which each set of a family has its own `mztwin`."""
+    twins = people[~people["mztwin"].isin(["", *_NOT_IDENTICAL])]
+    labels = set(twins["mztwin"])
+    flags = labels <= {"1", "t", "f", "y", "n"} and len(twins) > 3
+    if not (flags or labels & {*_IDENTICAL}):
+        return twins
+    twins = twins[~twins["mztwin"].isin(["f", "n"])]
+    # The column says who is an identical twin, and not whose, so the parents must tell.
+    sibships = twins.groupby(["family", "father", "mother"])
+    if len(crowded := twins[sibships["id"].transform("size") > 3]):
+        raise InputError(
+            f"{source}: {listing(crowded['id'])} are all marked as identical twins, and may be several pairs "
+            f"(rows {listing(crowded['row'])}). Give each set of twins its own label."
+        )
+    return twins.assign(mztwin=sibships.ngroup())
+
+
 def _genomes(people: pd.DataFrame, count: int, source: str) -> np.ndarray:
-    twins = people[people["mztwin"] != ""]
+    twins = _twins(people, source)
     sets = twins.groupby(["family", "mztwin"])
     mixed = twins[(sets["father"].transform("nunique") > 1) | (sets["mother"].transform("nunique") > 1)]
     if len(mixed):

@@ -2,35 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
 
+from ewasmi.cohort.codes import MOST_CODED_LEVELS, may_be_numbering, means_no_answer, suspect_codes
 from ewasmi.cohort.cohort import Variable
 from ewasmi.cohort.matching import Matched
 from ewasmi.cohort.names import BOOLEANS, find_column, level_key
 from ewasmi.config.variables import VariableSpec
 from ewasmi.errors import InputError, listing
-from ewasmi.io.cells import NUMBER, as_text, cell_text, is_number
+from ewasmi.io.cells import MISSING, NUMBER, as_text, cell_text, check_cells, is_number
+from ewasmi.io.codings import Coding
+from ewasmi.io.dates import are_dates, days
 from ewasmi.io.ids import columns_named, plain_name
 from ewasmi.io.tables import numbers
 
 MAX_LEVELS = 500
-MOST_CODED_LEVELS = 10
-"""Whole numbers with no more values than this may be categories."""
 
 _REFERENCES = re.compile(
     r"never\b.*|no|n|false|none|non\b.*|nonsmoker|not .*|"
     r"controls?|healthy|normal|unexposed|absent|negative|placebo"
 )
-_CODE_WORDS = re.compile(
-    r"unknown|unk|refused|don'?t know|dk|nd|not (?:known|available|applicable|reported|recorded)|"
-    r"no (?:answer|data)|prefer not to (?:say|answer)"
-)
-_CODE_NUMBERS = re.compile(r"-[1-9]|-?(?:9+|9+[78]|88+|77+|666+|9{2,}\.9+)|-10|-11")
-_BATCH_NAME = re.compile(r"(?:^|[^a-z])(?:batch|plate|chip|slide|sentrix|cent(?:re|er)|site)(?:$|[^a-z]|id)")
 
 
 def find_spec(matched: Matched, name: str, specs: Mapping[str, VariableSpec]) -> VariableSpec | None:
@@ -56,10 +51,13 @@ def take_variable(matched: Matched, name: str, spec: VariableSpec | None) -> Var
             f"Choose one with {_declare(name, f'column: {rivals[0]!r}')}."
         )
     column = find_column(matched.sources, wanted, " or ".join(matched.id_columns))
-    return parse_variable(matched.table[column].rename(name), spec, matched.sources[column])
+    cells, coding = matched.table[column].rename(name), matched.codings.get(column)
+    return parse_variable(cells, spec, matched.sources[column], coding)
 
 
-def parse_variable(column: pd.Series, spec: VariableSpec | None, source: str) -> Variable:
+def parse_variable(
+    column: pd.Series, spec: VariableSpec | None, source: str, coding: Coding | None = None
+) -> Variable:
     """Type a column, as declared or as its values show.
 
     Parameters
@@ -70,38 +68,37 @@ def parse_variable(column: pd.Series, spec: VariableSpec | None, source: str) ->
         What the user declared, if anything.
     source
         The table's name, for messages.
+    coding
+        The levels and labels that the file gave the column.
     """
-    spec = spec or VariableSpec()
-    name = str(column.name)
+    spec, coding = spec or VariableSpec(), coding or Coding()
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        coding = Coding(tuple(map(cell_text, column.cat.categories)), bool(column.cat.ordered))
+    name, text = str(column.name), as_text(column)
     where = f"{source}, column {name!r}"
-    text = as_text(column)
-    keys = text.map(level_key, na_action="ignore").astype(object)
-    absent = keys.isin([level_key(code) for code in spec.missing])
-    text, keys = text.mask(absent), keys.mask(absent)
+    check_cells(text, source, are_names=False)
+    text, notes = _without_missing(text, spec, coding, where)
+    if coding.labels:
+        text, coding = _codes_or_labels(text, spec, coding)
+    keys = _keys(text)
     spelled = _spellings(text, keys)
     if len(spelled) < 2 and not (spelled and (spec.levels or spec.labels)):
         problem = f"every value is {listing(spelled.values())}" if spelled else "every value is missing"
         raise InputError(f"{where}: {problem}. Leave the variable out of the analysis.")
 
-    categorical = isinstance(column.dtype, pd.CategoricalDtype)
     if spec.levels or spec.labels:
         codes, levels = _declared_levels(spelled, keys, spec, where, name)
     else:
-        _ask_about_codes(spelled, keys, spec, where, name)
-        if spec.type == "continuous" or (
-            not spec.type and not categorical and _is_continuous(spelled, keys, where, name)
-        ):
+        _ask_about_codes(spelled, keys, spec, coding, where, name)
+        if spec.type == "continuous" or (not spec.type and _is_continuous(text, keys, coding, source)):
             remedy = (
                 f"Correct it or, if it means missing, declare it with {_declare(name, 'missing: [...]')}."
             )
-            return Variable(name, "continuous", (), numbers(text, source, remedy))
-        if categorical:
-            order = list(
-                dict.fromkeys(
-                    key for level in column.cat.categories if (key := level_key(cell_text(level))) in spelled
-                )
-            )
-        else:
+            values = days(text, source) if are_dates(text) else numbers(text, source, remedy)
+            return Variable(name, "continuous", (), values, notes)
+        _check_digits(text, keys, source)
+        order = [key for key in dict.fromkeys(map(level_key, coding.levels)) if key in spelled]
+        if len(order) < len(spelled):
             order = _inferred_order(spelled, keys, spec, where, name)
         codes, levels = {key: at for at, key in enumerate(order)}, [spelled[key] for key in order]
 
@@ -110,11 +107,67 @@ def parse_variable(column: pd.Series, spec: VariableSpec | None, source: str) ->
         raise InputError(
             f"{where}: {len(levels):,} levels ({listing(levels)}), but {allowed}. Check its type and values."
         )
-    ordered = categorical and column.cat.ordered
-    kind = "binary" if len(levels) == 2 else spec.type or ("ordinal" if ordered else "nominal")
+    kind = "binary" if len(levels) == 2 else spec.type or ("ordinal" if coding.ordered else "nominal")
     return Variable(
-        name, kind, tuple(levels), np.array([codes.get(key, np.nan) for key in keys], dtype=float)
+        name, kind, tuple(levels), np.array([codes.get(key, np.nan) for key in keys], float), notes
     )
+
+
+def _keys(text: pd.Series) -> pd.Series:
+    return text.map(level_key, na_action="ignore").astype(object)
+
+
+def _both_spellings(values: Collection[str], coding: Coding) -> set[str]:
+    """The keys of some values, and of the code or the label that goes with each."""
+    keys = set(map(level_key, values))
+    pairs = ({level_key(code), level_key(label)} for code, label in coding.labels.items())
+    return keys.union(*(pair for pair in pairs if pair & keys))
+
+
+def _without_missing(
+    text: pd.Series, spec: VariableSpec, coding: Coding, where: str
+) -> tuple[pd.Series, tuple[str, ...]]:
+    """The column with NA for its declared codes, and a sentence on any code that nobody has."""
+    keys, absent = _keys(text), _both_spellings(spec.missing, coding)
+    present = set(keys.dropna())
+    unused = [
+        code
+        for code in spec.missing
+        if code.lower() not in MISSING and not _both_spellings([code], coding) & present
+    ]
+    words = sorted(key for key in present - absent - set(map(level_key, spec.valid)) if not is_number(key))
+    for code in unused:
+        if near := get_close_matches(level_key(code), words, n=1, cutoff=0.8):
+            raise InputError(
+                f"{where}: nobody has {code!r}, which is declared missing, but sample "
+                f"{_first(keys, near[0])!r} has {text[keys == near[0]].iloc[0]!r}. "
+                "Correct the code, or remove it."
+            )
+    note = f"Nobody has {text.name} {listing(unused)}, which is declared missing. Check its spelling."
+    return text.mask(keys.isin(absent)), (note,) if unused else ()
+
+
+def _codes_or_labels(text: pd.Series, spec: VariableSpec, coding: Coding) -> tuple[pd.Series, Coding]:
+    """A labelled column as its codes or, if it holds categories, as its labels in the codes' order."""
+    labels = dict(coding.labels)
+    codes = text.replace({label: code for code, label in labels.items()}) if coding.levels else text
+    held = list(codes.dropna().unique())
+    declared = {level_key(str(value)) for value in spec.labels or spec.levels or ()}
+    if declared:
+        as_labels = not declared <= set(map(level_key, [*held, *labels]))
+    else:
+        as_labels = spec.type != "continuous" if spec.type else set(held) <= labels.keys()
+    if not as_labels:
+        return codes, Coding(labels=labels)
+    held.sort(key=float if all(re.fullmatch(NUMBER, code) for code in held) else str)
+    return codes.replace(labels), Coding(tuple(labels.get(code, code) for code in held), labels=labels)
+
+
+def _check_digits(text: pd.Series, keys: pd.Series, source: str) -> None:
+    """Stop at categories that are long numbers which a spreadsheet has rounded, and so merged."""
+    check_cells(text, source, are_names=True)
+    if all(re.fullmatch(r"[1-9]\d{5}0{6,}", key) for key in keys.dropna()):
+        check_cells(keys.dropna().map(lambda key: f"{float(key):.5E}").astype("string"), source, True)
 
 
 def _declare(name: str, keys: str) -> str:
@@ -173,16 +226,16 @@ def _first(keys: pd.Series, key: str) -> str:
 
 
 def _ask_about_codes(
-    spelled: dict[str, str], keys: pd.Series, spec: VariableSpec, where: str, name: str
+    spelled: dict[str, str], keys: pd.Series, spec: VariableSpec, coding: Coding, where: str, name: str
 ) -> None:
-    """Stop at a word such as `unknown`, or at a number such as -9 that lies apart from the rest."""
-    valid = {level_key(value) for value in spec.valid}
-    numeric = {key: float(key) for key in spelled if re.fullmatch(NUMBER, key)}
-    codes = [
-        key for key in spelled if _CODE_WORDS.fullmatch(key) or (key in numeric and _is_code(key, numeric))
-    ]
-    if codes := [key for key in codes if key not in valid]:
-        shown = ", ".join(spelled[key] for key in codes)
+    """Stop at a word such as `unknown`, a code so labelled, or a number such as -9 apart from the rest."""
+    suspects = {*suspect_codes(Counter(keys.dropna()))}
+    suspects |= {
+        level_key(code) for code, label in coding.labels.items() if means_no_answer(level_key(label))
+    }
+    suspects -= _both_spellings(spec.valid, coding)
+    if codes := [key for key in spelled if key in suspects]:
+        shown = ", ".join(f'"{spelled[key]}"' if "," in key else spelled[key] for key in codes)
         raise InputError(
             f"{where}: {listing(spelled[key] for key in codes)} (first in sample {_first(keys, codes[0])!r}) "
             f"looks like a code for missing. If it is, declare {_declare(name, f'missing: [{shown}]')}; "
@@ -190,44 +243,41 @@ def _ask_about_codes(
         )
 
 
-def _is_code(key: str, numeric: dict[str, float]) -> bool:
-    if not _CODE_NUMBERS.fullmatch(key):
+def _is_continuous(text: pd.Series, keys: pd.Series, coding: Coding, source: str) -> bool:
+    """Whether an undeclared column is a measurement or a date. Those that may be categories stop."""
+    counts = Counter(keys.dropna())
+    if (coding.levels and not coding.may_be_amounts) or len(counts) == 2:
         return False
-    value = numeric[key]
-    # Other codes as far out do not count among the real values: -8 must not hide -9, nor 999 hide 99.
-    rest = [
-        other
-        for text, other in numeric.items()
-        if not (
-            _CODE_NUMBERS.fullmatch(text)
-            and (other < 0 if value < 0 else abs(other) > value - 3 or other < 0)
+    if dates := are_dates(text):
+        unclear = len(counts) <= max(MOST_CODED_LEVELS, keys.count() / 2)
+    elif 2 * sum(map(is_number, counts)) <= len(counts):
+        return False
+    elif coding.levels:
+        if may_be_numbering(str(text.name), counts):
+            return False
+        unclear = True
+    else:
+        unclear = may_be_numbering(str(text.name), counts) and not _is_rating(counts, coding)
+    if unclear:
+        _check_digits(text, keys, source)
+        shown = sorted(counts, key=str if dates else int)
+        raise InputError(
+            f"{source}, column {text.name!r}: the {'dates' if dates else 'numbers'} {listing(shown)} could "
+            f"be amounts or categories. Declare {_declare(str(text.name), 'type: nominal')}, or `ordinal`, "
+            "or `continuous`."
         )
-    ]
-    if not rest:
-        return True
-    low, high = min(rest), max(rest)
-    if value < 0 and low >= 0:
-        negatives = sum(other < 0 for other in numeric.values())
-        centred = -1 in numeric.values() and high <= negatives + 1 and len(rest) <= negatives + 2
-        return not (centred and value >= -negatives)
-    return max(value - high, low - value) > max((high - low) / 2, 3) and (value < 0 or value > high)
-
-
-def _is_continuous(spelled: dict[str, str], keys: pd.Series, where: str, name: str) -> bool:
-    """Whether an undeclared column is a measurement. Numbers that may be categories stop."""
-    numeric = [key for key in spelled if is_number(key)]
-    if 2 * len(numeric) <= len(spelled) or (len(spelled) == 2):
-        return False
-    if all(re.fullmatch(r"-?\d+", key) for key in numeric) and len(numeric) == len(spelled):
-        repeated = 2 * len(numeric) <= keys.count()
-        few = len(numeric) <= MOST_CODED_LEVELS and (repeated or max(abs(int(key)) for key in numeric) < 10)
-        long_ids = min(map(len, numeric)) >= 9 and len(numeric) < keys.count()
-        if few or long_ids or _BATCH_NAME.search(name.lower()):
-            raise InputError(
-                f"{where}: the numbers {listing(sorted(numeric, key=int))} could be amounts or categories. "
-                f"Declare {_declare(name, 'type: nominal')}, or `ordinal`, or `continuous`."
-            )
     return True
+
+
+def _is_rating(keys: Collection[str], coding: Coding) -> bool:
+    """Whether whole numbers are a scale that has labels at its two ends, and at most its middle besides."""
+    values = list(map(int, keys))
+    labelled = [int(code) for code in coding.labels if re.fullmatch(r"-?\d+", code)]
+    low = max((code for code in labelled if code <= min(values)), default=None)
+    high = min((code for code in labelled if code >= max(values)), default=None)
+    if low is None or high is None:
+        return False
+    return all(2 * code == low + high for code in labelled if low < code < high)
 
 
 def _inferred_order(

@@ -57,7 +57,8 @@ def conclude(
         complete_case = pooled(analyse_bins(unimputed, read), unimputed).table
     imputed, mixing = _first_imputations(planned.plan, read)
     record = planned.summary(moments, results, sites, input_row) | {"convergence": mixing}
-    record["warnings"] = warnings_of(record, settings, bool(imputed))
+    notes = [note for one in (*planned.cohort.variables, *planned.cohort.auxiliary) for note in one.notes]
+    record["warnings"] = warnings_of(record, settings, bool(imputed)) + notes
     return Outcome(results.table, complete_case, planned.terms, planned.cohort, imputed, record)
 
 

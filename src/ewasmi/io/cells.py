@@ -19,6 +19,7 @@ UNSAVED = "#UNSAVED!"
 """Stands in the cell of a formula whose value the workbook does not hold."""
 ROUNDED = r"[1-9](?:[.,][0-9]{1,9})?E\+(?:1[1-9]|2[0-9])|[1-9]\.[0-9]+e\+(?:1[6-9]|2[0-9])"
 """A long id as Excel shows it, or one too long for a float."""
+LOST_DIGITS = "{!r} has lost digits, as long ids do in Excel. Export them again from their source, as text"
 
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 EITHER_MARK = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
@@ -109,7 +110,7 @@ def check_cells(text: pd.Series, source: str, are_names: bool) -> None:
     """Stop at a formula that was never computed or, among ids or categories, at a number that was rounded."""
     faults = {
         re.escape(UNSAVED): "a formula has no saved value. Open the file in a spreadsheet and save it",
-        ROUNDED: "{!r} has lost digits, as long ids do in Excel. Export them from their source, as text",
+        ROUNDED: LOST_DIGITS,
     }
     for pattern, fault in list(faults.items())[: 1 + are_names]:
         if len(wrong := text[matches(text, pattern)]):

@@ -17,6 +17,8 @@ class Coding:
     ordered: bool = False
     labels: Mapping[str, str] = field(default_factory=dict)
     """By code. The column holds the labels if it has `levels`, and else the codes."""
+    may_be_amounts: bool = False
+    """Whether the levels are whole numbers that R may have made a factor unasked, as it does GEO's ages."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ def factor_coding(column: pd.Series) -> Coding:
     levels = list(map(cell_text, column.cat.categories))
     alphabetical = any(levels == sorted(levels, key=key) for key in (str, str.casefold, plain_name))
     amounts = 2 * sum(map(is_number, levels)) > len(levels)
-    if column.cat.ordered or all(map(str.isdigit, levels)) or not (alphabetical or amounts):
+    if not column.cat.ordered and all(map(str.isdecimal, levels)):
+        return Coding(tuple(levels), may_be_amounts=min(map(int, levels), default=0) > 1)
+    if column.cat.ordered or not (alphabetical or amounts):
         return Coding(tuple(levels), bool(column.cat.ordered))
     return Coding()

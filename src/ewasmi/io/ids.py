@@ -8,6 +8,7 @@ from decimal import Decimal
 import pandas as pd
 
 from ewasmi.errors import InputError, listing
+from ewasmi.io.cells import LOST_DIGITS, ROUNDED
 
 MAX_ID_LENGTH = 200
 MAX_SITES = 5_000_000
@@ -105,6 +106,8 @@ def check_ids(ids: Sequence[str], what: str, source: str) -> None:
             f"{source}: the {what} id that begins {longest[:40]!r} is longer than the limit of "
             f"{MAX_ID_LENGTH} characters. Shorten it."
         )
+    if what == "sample" and (rounded := [name for name in ids if re.fullmatch(ROUNDED, name)]):
+        raise InputError(f"{source}: the sample id {LOST_DIGITS.format(rounded[0])}.")
     if is_summary(ids[-1]):
         raise InputError(
             f"{source}: the last {what}, {ids[-1]!r}, looks like a summary of the rest. Remove or rename it."

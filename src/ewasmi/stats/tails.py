@@ -22,10 +22,9 @@ def f_tail(statistic: np.ndarray, terms: int, df: np.ndarray) -> tuple[np.ndarra
 
 def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
     """False discovery rates."""
-    order = np.argsort(-p)
-    rates = np.empty_like(p)
-    rates[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
-    return rates
+    from scipy.stats import false_discovery_control  # Too slow to import in each bin's job.
+
+    return false_discovery_control(p)
 
 
 def inflation(p: np.ndarray) -> float:

@@ -13,7 +13,7 @@ from ewasmi.errors import listing
 from ewasmi.ewas.assembly import assemble
 from ewasmi.ewas.cost import forecast
 from ewasmi.ewas.exclusions import listed_ids
-from ewasmi.workflow.inputs import open_methylation, sample_tables
+from ewasmi.workflow.inputs import check_manifest, check_values, open_methylation, parts_read, sample_tables
 from ewasmi.workflow.schedule import JOB_SECONDS, bins_per_job
 
 LOCAL_START, SLURM_START = 0.5, 5.0
@@ -29,11 +29,14 @@ def describe(config: EwasConfig) -> str:
     check_output_inputs(config)
     tables = sample_tables(config)
     matrix = open_methylation(config, tables)
-    matrix.check_start()
+    start = matrix.check_start()
+    check_manifest(config, matrix, start)
     lines = [f"Matrix: {len(matrix.samples):,} samples and about {matrix.estimated_sites:,} sites."]
+    lines += parts_read(tables, matrix)
     for folder, analysis in config.analyses().items():
         listed_ids(analysis.exclude_sites)
         cohort = assemble(tables, matrix.samples, config.sample_id, analysis)
+        check_values(analysis, cohort.columns, matrix, start)
         lines += ["", f"{folder or 'Analysis'}: site ~ {analysis.model}, testing {analysis.exposure}"]
         lines += [f"  {line}" for line in _people(cohort)]
         lines += [
@@ -51,6 +54,7 @@ def _people(cohort: Cohort) -> Iterator[str]:
         for variable in variables:
             missing = f"{variable.missing.sum():>5,} missing ({variable.missing.mean():6.1%})"
             yield f"{variable.name:<{width}}  {variable.kind:<10} {missing}  {role}{_values(variable)}"
+            yield from (f"Note: {note}" for note in variable.notes)
 
 
 def _values(variable: Variable) -> str:

@@ -1,32 +1,99 @@
 """The job that imports the matrix, and what later jobs share with it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ewasmi.downstream.outputs import check_output_inputs
+from ewasmi.errors import InputError
 from ewasmi.ewas.assembly import assemble
+from ewasmi.ewas.exclusions import tested_rows
 from ewasmi.ewas.sizing import size_up
+from ewasmi.io.codings import origin
 from ewasmi.io.matrices import Matrix, open_matrix
+from ewasmi.io.matrix import Block
 from ewasmi.io.store import write_store
 from ewasmi.io.tables import read_table
+from ewasmi.io.text import UnreadableError
 from ewasmi.model.covariates import build_covariates
 from ewasmi.workflow.run import Run, local_path
 
+_CHEAP_BYTES = 100_000_000
+
+
+@contextmanager
+def doubting_downloads(config: Any) -> Iterator[None]:
+    """Remove a download that a message blames, so that the next run fetches it again.
+
+    A large one is kept unless it is damaged, since the remedy is then more often a key in the config.
+    """
+    try:
+        yield
+    except InputError as error:
+        for url in {source for source in config.sources() if isinstance(source, str)}:
+            path = local_path(config, url)
+            blamed = path.exists() and (str(path) in str(error) or url in str(error))
+            if blamed and (isinstance(error, UnreadableError) or path.stat().st_size < _CHEAP_BYTES):
+                path.unlink(missing_ok=True)
+                error.args = (f"{str(error).replace(str(path), url)} The next run downloads it again.",)
+        raise
+
 
 def sample_tables(config: Any) -> dict[str, pd.DataFrame]:
-    return {str(source): read_table(local_path(config, source)) for source in config.samples}
+    """Each table under `samples`, by its path or address."""
+    with doubting_downloads(config):
+        return {str(source): read_table(local_path(config, source)) for source in config.samples}
 
 
 def open_methylation(config: Any, tables: dict[str, pd.DataFrame]) -> Matrix:
+    """The matrix, whose samples are the axis that the tables name."""
     cells = {cell for table in tables.values() for _, column in table.items() for cell in column.unique()}
     return open_matrix(local_path(config, config.methylation), config.matrix, cells)
 
 
+def parts_read(tables: dict[str, pd.DataFrame], matrix: Matrix) -> list[str]:
+    """A sentence for each file that can hold several sheets or objects, on which one was read."""
+    parts = [(matrix.source, matrix.part), *((name, origin(table).part) for name, table in tables.items())]
+    return [f"Read the {part} of {name}." for name, part in parts if part]
+
+
+def check_manifest(config: Any, matrix: Matrix, start: Block) -> None:
+    """Stop at a manifest that lists no site. The whole matrix is read only if it lists none of the first."""
+    try:
+        check_output_inputs(config, start[0])
+    except InputError:
+        check_output_inputs(config, matrix.sites or [site for ids, _ in matrix.read() for site in ids])
+
+
+def check_values(analysis: Any, columns: np.ndarray, matrix: Matrix, start: Block) -> None:
+    """Stop at what the plan would refuse in the matrix's start, for the samples in these columns."""
+    sites, values = start
+    if whole := len(sites) == matrix.estimated_sites:
+        values = values[tested_rows(sites, np.arange(len(sites)), analysis)]
+    if (count := analysis.principal_components) >= (len(values) if whole else matrix.estimated_sites):
+        raise InputError(f"principal_components: {count} need more sites than are tested. Ask for fewer.")
+    values = values[:, columns[columns < values.shape[1]]]
+    outside = values[(values < 0) | (values > 1)]
+    # A few stray values may yet go, with an excluded site or as outliers.
+    allowed = 0 if whole and analysis.outliers == "keep" else values.size / 4
+    if analysis.scale == "m_value" and len(outside) > allowed:
+        raise InputError(
+            f"`scale: m_value` needs betas between 0 and 1, and {matrix.source} holds {outside[0]:g}. "
+            "If it already holds M-values, use `scale: as_given`."
+        )
+
+
 def prepare(settings: Mapping[str, Any], store: Path) -> None:
     run = Run.of(settings)
+    with doubting_downloads(run.config):
+        _prepare(run, store)
+
+
+def _prepare(run: Run, store: Path) -> None:
     config = run.config
     tables = sample_tables(config)
     matrix = open_methylation(config, tables)

@@ -8,7 +8,7 @@ from ewasmi.ewas.cost import forecast
 from ewasmi.ewas.exclusions import listed_ids
 from ewasmi.simulation.masking import chances
 from ewasmi.simulation.study import complete_cohort, read_truth, trial
-from ewasmi.workflow.inputs import open_methylation, sample_tables
+from ewasmi.workflow.inputs import open_methylation, parts_read, sample_tables
 
 
 def describe(config: SimulationConfig) -> str:
@@ -23,6 +23,7 @@ def describe(config: SimulationConfig) -> str:
     lines = [
         f"Complete data: {len(cohort.ids):,} samples and about {sites:,} sites"
         + (f", with {config.null_sites:,} shuffled sites added." if config.null_sites else "."),
+        *parts_read(tables, matrix),
         *(f"Left out, {len(ids):,} ({why}): {listing(ids)}" for why, ids in cohort.left_out.items()),
         *(
             f"  {v.name}: {v.kind} {listing(v.levels)}".rstrip()

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ewasmi.io.endings import LOADED_WHOLE
+from ewasmi.io.endings import LOADED_WHOLE, ending
 from ewasmi.workflow.run import local_path
 
 _NOT_YET_DOWNLOADED_MB = 3000
@@ -15,7 +15,7 @@ def _megabytes(config: Any) -> float:
 
 
 def import_megabytes(config: Any) -> int:
-    whole = local_path(config, config.methylation).suffix.lower() in LOADED_WHOLE
+    whole = ending(local_path(config, config.methylation)) in LOADED_WHOLE
     return 1500 + math.ceil(_megabytes(config) * (12 if whole else 0.1))
 
 
