@@ -1,4 +1,4 @@
-"""Files that R wrote, from the values in data/meanings.R."""
+"""Files that R wrote, from the values in tests/reference/r_files.R."""
 
 import gzip
 from compression import zstd

@@ -25,3 +25,22 @@ doubled <- 2 * betas
 save(betas, doubled, file = file.path(folder, "two_matrices.RData"))
 write.table(betas, file.path(folder, "write_table.txt"))
 write.csv2(betas, file.path(folder, "write_csv2.csv"))
+
+# These need the packages haven and bit64.
+people <- data.frame(id = colnames(betas), age = c(31, NA, 58, 44))
+meanings <- people
+meanings$drinks <- haven::labelled_spss(c(2, 96, 11.5, 30), c(Refused = 96), na_values = 96)
+meanings$hours <- haven::labelled_spss(c(7.5, -1, -3, 9), na_range = c(-Inf, -1))
+meanings$income <- haven::labelled(c(3, 1, 2, 1), c(High = 3, Low = 1, Middle = 2))
+meanings$chip <- bit64::as.integer64(c("9007199254740993", NA, "204100000012", "-5"))
+meanings$scaled <- scale(c(1, 2, 3, NA))
+meanings$smoking <- addNA(factor(c("never", NA, "current", "former"), c("never", "former", "current")))
+meanings$stage <- ordered(c("late", "early", "mid", "mid"), c("early", "mid", "late"))
+meanings$drawn <- as.Date(c("1970-01-11", NA, "1969-12-31", "2019-04-28"))
+meanings$years <- factor(c(31, 47, 58, 44))
+saveRDS(meanings, file.path(folder, "meanings.rds"))
+
+study <- list(title = "Wave 2", data = list(beta = replace(betas, 8, 7 / 16), pheno = people))
+logit <- compiler::cmpfun(function(p) log(p / (1 - p)))
+fit <- lm(age ~ 1, people)
+save(logit, fit, study, file = file.path(folder, "workspace.RData"), compress = "xz")

@@ -96,7 +96,9 @@ def id_keys(ids: pd.Series) -> pd.Series:
     """
     text = ids.astype("string").str.normalize("NFKC").str.strip().str.casefold()
     text = text.map(spelled_out, na_action="ignore").astype("string")
-    return text.str.replace(r"^(-?)0*(\d+?)(?:\.0+)?$", r"\1\2", regex=True).fillna("").astype(object)
+    text = text.str.replace(r"^(-?)0*(\d+?)(?:\.0+)?$", r"\1\2", regex=True).fillna("")
+    grouped = text.str.fullmatch(r"[1-9]\d{0,2}(?:[,.]\d{3})+")
+    return text.mask(grouped, text.str.replace(r"[,.]", "", regex=True)).astype(object)
 
 
 def within_family(family: pd.Series, ids: pd.Series) -> pd.Series:

@@ -73,7 +73,7 @@ def number_repeats(sites: Sequence[str], seen: dict[str, int]) -> list[str]:
 
 def spelled_out(name: str) -> str:
     """An id with the digits that R left out: `1e+05` is 100000, and as a column's name it is `X1e.05`."""
-    if found := re.fullmatch(r"(X?)([1-9](?:\.[0-9]+)?)e[+.](0[4-9]|1[0-5])", name):
+    if found := re.fullmatch(r"(X?)([1-9](?:\.[0-9]+)?)e[+.](0[1-9]|1[0-5])", name):
         return f"{found[1]}{Decimal(f'{found[2]}e{found[3]}'):f}"
     return name
 
