@@ -1,31 +1,43 @@
-# snakemake --configfile CONFIG [--profile profiles/slurm]
+# snakemake --configfile CONFIG [--profile profiles/slurm]; or as a module, which docs/cluster.md describes.
 
 from pathlib import Path
 
 from ewasmi.workflow.session import Session
 
-SESSION = Session(workflow.overwrite_configfiles, workflow.config_settings.config, workflow.is_main_process)
-RUN = SESSION.run
+SESSION = Session(workflow, config)
+RUN, ROOT, paths = SESSION.run, SESSION.root, SESSION.paths
 CONFIG = RUN.config
-KEY = RUN.whole_key
-ENVIRONMENT = str(Path(workflow.basedir, "envs/ewasmi.yaml"))
+ENVIRONMENT = "../envs/ewasmi.yaml"
+# The wildcard `key` gives the folder of the analysis that a job belongs to.
+FOLDERS = {
+    Path(name).stem.rpartition("-")[2]: folder for folder, name in [*RUN.plans.items(), *RUN.done.items()]
+}
 
-# Jobs run in the output folder, with or without --directory, so no user's path becomes a file pattern.
-workflow.overwrite_workdir = None
+
+wildcard_constraints:
+    key="[0-9a-f]{16}",
+    first=r"\d+",
+    last=r"\d+",
 
 
-workdir: CONFIG.output
+if not SESSION.is_module:
+    # Jobs run in the output folder, with or without --directory, so no user's path becomes a file pattern.
+    workflow.overwrite_workdir = None
+
+    workdir: CONFIG.output
+
+
+include: f"rules/{CONFIG.analysis}.smk"
+include: "rules/publish.smk"
 
 
 if RUN.sources:
 
-    include: "rules/inputs.smk"
+    include: "rules/cohort.smk"
 
 
-include: f"rules/{CONFIG.analysis}.smk"
-
-
-workflow.default_target = "all"  # An included file's own choice is dropped.
+if not SESSION.is_module:
+    workflow.default_target = "all"  # An included file's own choice is dropped.
 
 
 onstart:

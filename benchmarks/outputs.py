@@ -17,6 +17,7 @@ from reading import apart
 from simulation import ewasmi
 
 from ewasmi.config.load import load_config
+from ewasmi.downstream.disclosure import decide
 from ewasmi.downstream.outputs import write_outputs
 from ewasmi.ewas.assembly import assemble
 from ewasmi.ewas.outcome import Outcome
@@ -55,10 +56,10 @@ def write(folder, sites, manifest):
         ("smoking_former", "smoking_current"),
         assemble(tables, ids, config.sample_id, config.analyses()[""]),
         {"smoking": np.random.default_rng(1).integers(3, size=(100, 100))},
-        json.loads((config.output / "run.json").read_text()),
+        json.loads((config.output / "private/run.json").read_text()),
     )
     start = time.process_time()
-    write_outputs(folder / "large", outcome, config)
+    write_outputs(folder / "large", outcome, config, decide({"": outcome.cohort}, config.min_cell)[""])
     (folder / "seconds").write_text(str(time.process_time() - start))
 
 

@@ -30,8 +30,8 @@ from ewasmi.config.analysis import Method
 from ewasmi.demo import write_demo
 from ewasmi.io.partials import write_partial
 from ewasmi.io.plans import read_plan
+from ewasmi.workflow.code import workflow_root
 from ewasmi.workflow.gather import collect
-from ewasmi.workflow.launcher import workflow_root
 
 ARRAY = 482_739
 STAGES = ("prepare", "plan", "bins", "gather")

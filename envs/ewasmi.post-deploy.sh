@@ -1,6 +1,7 @@
 #!/bin/bash
-# Jobs must run the very code that planned them, so the environment borrows the package and installs no copy.
+# Jobs must run the very code that planned them, and several installations may share this environment.
+# So it holds no copy of the package, and no path: each job finds the code where its own run says it is.
 set -euo pipefail
 "$CONDA_PREFIX/bin/python" -m pip install --quiet --prefer-binary --requirement "$EWASMI_PINS"
 site=$("$CONDA_PREFIX/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-printf '%s\n' "$EWASMI_SOURCE" >"$site/ewasmi.pth"
+echo 'import os, sys; sys.path.extend(filter(None, [os.environ.get("EWASMI_SOURCE")]))' >"$site/ewasmi.pth"

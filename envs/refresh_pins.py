@@ -1,5 +1,6 @@
 """Pin the latest release of each library, and make those the lower bounds: `make pins`."""
 
+import hashlib
 import json
 import re
 import subprocess
@@ -23,6 +24,8 @@ def main() -> None:
     versions, project = latest(), ROOT / "pyproject.toml"
     pins = "".join(f"{name}=={version}\n" for name, version in sorted(versions.items()))
     (ROOT / "envs/requirements.txt").write_text(HEADER + pins)
+    conda, checksum = ROOT / "envs/ewasmi.yaml", hashlib.sha256((HEADER + pins).encode()).hexdigest()
+    conda.write_text(re.sub("[0-9a-f]{64}", checksum, conda.read_text()))
     bound = re.compile(r'"([\w-]+)>=[\w.]+')
     project.write_text(bound.sub(lambda match: f'"{match[1]}>={versions[match[1]]}', project.read_text()))
 

@@ -4,27 +4,15 @@ from ewasmi.workflow.schedule import Schedule
 from ewasmi.workflow.sizes import import_minutes, plan_megabytes
 
 SCHEDULE = Schedule(RUN, workflow.resource_settings.overwrite_scatter)
-# Each wildcard gives the folder of the analysis that a job belongs to.
-BY_PLAN = {Path(plan).stem: folder for folder, plan in RUN.plans.items()}
-BY_STAMP = {Path(stamp).name: folder for folder, stamp in RUN.done.items()}
 BY_BINS = {str(Path(folder, "bins")): folder for folder in RUN.plans}
 
 
 include: "ewas_inputs.smk"
 
 
-wildcard_constraints:
-    plan="|".join(BY_PLAN),
-    stamp="|".join(BY_STAMP),
-    bins="|".join(map(re.escape, BY_BINS)),
-    fingerprint="[0-9a-f]{16}",
-    first=r"\d+",
-    last=r"\d+",
-
-
 rule all:
     input:
-        list(RUN.stamps),
+        paths(RUN.published, RUN.done.values()),
         [lambda wildcards, folder=folder: missing_partials(folder) for folder in RUN.plans],
     message:
         "Finishing"
@@ -32,19 +20,19 @@ rule all:
 
 checkpoint plan:
     input:
-        ancient([RUN.store, *RUN.downloads]),
+        ancient(paths(RUN.store, RUN.downloads)),
     output:
-        "work/{plan}.h5",
+        ROOT + "work/plan-{key}.h5",
     log:
-        "logs/{plan}.log",
+        ROOT + "logs/plan-{key}.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=lambda wildcards, attempt: attempt * plan_megabytes(CONFIG),
         runtime=lambda wildcards, attempt: attempt * 2 * import_minutes(CONFIG),
     params:
-        config=lambda wildcards: RUN.settings,
-        folder=lambda wildcards: BY_PLAN[wildcards.plan],
+        config=lambda wildcards: SESSION.settings,
+        folder=lambda wildcards: FOLDERS[wildcards.key],
     message:
         "Planning the bins {params.folder}"
     script:
@@ -53,12 +41,14 @@ checkpoint plan:
 
 rule bins:
     input:
-        store=ancient(RUN.store),
-        plan=lambda wildcards: ancient(RUN.plans[BY_BINS[wildcards.bins]]),
+        store=ancient(ROOT + RUN.store),
+        plan=lambda wildcards: ancient(ROOT + RUN.plans[BY_BINS[wildcards.bins]]),
     output:
-        "{bins}/{fingerprint}-{first}-{last}.h5",
+        ROOT + "{bins}/{key}-{first}-{last}.h5",
     log:
-        "logs/jobs/{bins}/{fingerprint}-{first}-{last}.log",
+        ROOT + "logs/jobs/{bins}/{key}-{first}-{last}.log",
+    wildcard_constraints:
+        bins="|".join(map(re.escape, BY_BINS)),
     conda:
         ENVIRONMENT
     resources:
@@ -72,21 +62,21 @@ rule bins:
 
 rule gather:
     input:
-        ancient([RUN.store, *RUN.downloads]),
-        lambda wildcards: RUN.plans[BY_STAMP[wildcards.stamp]],
-        lambda wildcards: missing_partials(BY_STAMP[wildcards.stamp]),
+        ancient(paths(RUN.store, RUN.downloads, RUN.disclosure)),
+        lambda wildcards: ROOT + RUN.plans[FOLDERS[wildcards.key]],
+        lambda wildcards: missing_partials(FOLDERS[wildcards.key]),
     output:
-        "work/{stamp}",
+        ROOT + "work/done-{key}.tar",
     log:
-        "logs/{stamp}.log",
+        ROOT + "logs/done-{key}.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=lambda wildcards, attempt: attempt * gather_megabytes(wildcards),
         runtime=lambda wildcards, attempt: attempt * 2 * import_minutes(CONFIG),
     params:
-        config=lambda wildcards: RUN.settings,
-        folder=lambda wildcards: BY_STAMP[wildcards.stamp],
+        config=lambda wildcards: SESSION.settings,
+        folder=lambda wildcards: FOLDERS[wildcards.key],
     message:
         "Pooling and reporting {params.folder}"
     script:

@@ -1,13 +1,13 @@
-def await_plan(folder):
-    checkpoints.plan.get(plan=Path(RUN.plans[folder]).stem)
+from ewasmi.workflow.job import plain_errors
 
 
 def missing_partials(folder):
     """Only what is missing is asked for; the gather finds the rest, and checks that no bin is absent."""
     if not workflow.is_main_process:
         return []
-    await_plan(folder)
-    return SCHEDULE.missing(folder)
+    checkpoints.plan.get(key=Path(RUN.plans[folder]).stem.removeprefix("plan-"))
+    with plain_errors():
+        return paths(SCHEDULE.missing(folder))
 
 
 def job_size(wildcards):
@@ -15,5 +15,5 @@ def job_size(wildcards):
 
 
 def gather_megabytes(wildcards):
-    folder = BY_STAMP[wildcards.stamp]
-    return SCHEDULE.megabytes(folder) if Path(RUN.plans[folder]).exists() else plan_megabytes(CONFIG)
+    folder = FOLDERS[wildcards.key]
+    return SCHEDULE.megabytes(folder) if (RUN.output / RUN.plans[folder]).exists() else plan_megabytes(CONFIG)

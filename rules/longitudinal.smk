@@ -5,45 +5,44 @@ MEMORY_MB = round(2000 + min(15 * VISITS_MB * CONFIG.imputations, 14000))
 
 rule all:
     input:
-        f"work/done-{KEY}",
+        ROOT + RUN.published,
     message:
         "Finishing"
 
 
 rule longitudinal_method:
     output:
-        directory(f"work/{{method}}-{KEY}"),
+        ROOT + "work/method-{key}.tar",
     log:
-        "logs/{method}.log",
-    wildcard_constraints:
-        method="|".join(CONFIG.compared()),
+        ROOT + "logs/method-{key}.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=lambda wildcards, attempt: attempt * MEMORY_MB,
         runtime=lambda wildcards, attempt: attempt * (60 + 2 * CONFIG.imputations),
     params:
-        config=CONFIG.model_dump(mode="json"),
+        config=lambda wildcards: SESSION.settings,
+        method=lambda wildcards: FOLDERS[wildcards.key],
     message:
-        "Running the method {wildcards.method}"
+        "Running the method {params.method}"
     script:
         "../scripts/longitudinal_method.py"
 
 
 rule longitudinal_gather:
     input:
-        expand(f"work/{{method}}-{KEY}", method=CONFIG.compared()),
+        paths(RUN.plans.values()),
     output:
-        f"work/done-{KEY}",
+        ROOT + "work/done-{key}.tar",
     log:
-        "logs/gather.log",
+        ROOT + "logs/done-{key}.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=lambda wildcards, attempt: attempt * MEMORY_MB,
         runtime=lambda wildcards, attempt: attempt * 60,
     params:
-        config=CONFIG.model_dump(mode="json"),
+        config=lambda wildcards: SESSION.settings,
     message:
         "Pooling and reporting"
     script:

@@ -1,7 +1,8 @@
 from ewasmi.workflow.simulation_schedule import StudySchedule
 from ewasmi.workflow.sizes import import_minutes, plan_megabytes
 
-SCHEDULE = StudySchedule(RUN)
+SCHEDULES = {folder: StudySchedule(RUN, folder) for folder in RUN.studies}
+BY_ROW = {key: folder for folder, rows in RUN.rows.items() for key in rows}
 
 
 include: "simulation_inputs.smk"
@@ -9,45 +10,47 @@ include: "simulation_inputs.smk"
 
 rule all:
     input:
-        f"work/done-{KEY}",
+        ROOT + RUN.published,
     message:
         "Finishing"
 
 
 checkpoint simulation_study:
     input:
-        ancient([RUN.store, *RUN.downloads]),
+        ancient(paths(RUN.store, RUN.downloads)),
     output:
-        SCHEDULE.study,
+        ROOT + "work/study-{key}.h5",
     log:
-        f"logs/study-{KEY}.log",
+        ROOT + "logs/study-{key}.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=lambda wildcards, attempt: attempt * plan_megabytes(CONFIG),
         runtime=lambda wildcards, attempt: attempt * 2 * import_minutes(CONFIG),
     params:
-        config=lambda wildcards: RUN.settings,
+        config=lambda wildcards: SESSION.settings,
+        folder=lambda wildcards: FOLDERS[wildcards.key],
     message:
-        "Analysing the complete data"
+        "Analysing the complete data {params.folder}"
     script:
         "../scripts/simulation_study.py"
 
 
 rule simulation_repeats:
     input:
-        ancient([RUN.store, SCHEDULE.study]),
+        lambda wildcards: ancient(paths(RUN.store, RUN.plans[BY_ROW[wildcards.key]])),
     output:
-        r"work/repeats-{row,[0-9a-f]+}/{first,\d+}-{last,\d+}.h5",
+        ROOT + "work/repeats-{key}/{first}-{last}.h5",
     log:
-        "logs/jobs/repeats-{row}/{first}-{last}.log",
+        ROOT + "logs/jobs/repeats-{key}/{first}-{last}.log",
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards, attempt: attempt * SCHEDULE.megabytes(),
-        runtime=lambda wildcards, attempt: attempt * SCHEDULE.minutes(),
+        mem_mb=lambda wildcards, attempt: attempt * SCHEDULES[BY_ROW[wildcards.key]].megabytes(),
+        runtime=lambda wildcards, attempt: attempt * SCHEDULES[BY_ROW[wildcards.key]].minutes(),
     params:
-        config=lambda wildcards: RUN.settings,
+        config=lambda wildcards: SESSION.settings,
+        folder=lambda wildcards: BY_ROW[wildcards.key],
     message:
         "Running repeats {wildcards.first} to {wildcards.last} of one method"
     script:
@@ -56,9 +59,9 @@ rule simulation_repeats:
 
 rule simulation_illustration:
     output:
-        "work/illustration-{key}.h5",
+        ROOT + "work/illustration-{key}.h5",
     log:
-        "logs/illustration-{key}.log",
+        ROOT + "logs/illustration-{key}.log",
     conda:
         ENVIRONMENT
     resources:
@@ -75,21 +78,22 @@ rule simulation_illustration:
 
 rule simulation_gather:
     input:
-        SCHEDULE.study,
-        SCHEDULE.illustration,
+        ancient(paths(RUN.downloads, RUN.disclosure, RUN.illustration)),
+        lambda wildcards: ROOT + RUN.plans[FOLDERS[wildcards.key]],
         repeat_files,
     output:
-        f"work/done-{KEY}",
+        ROOT + "work/done-{key}.tar",
     log:
-        f"logs/gather-{KEY}.log",
+        ROOT + "logs/done-{key}.log",
     conda:
         ENVIRONMENT
     resources:
         mem_mb=lambda wildcards, attempt: attempt * plan_megabytes(CONFIG),
         runtime=lambda wildcards, attempt: attempt * 60,
     params:
-        config=lambda wildcards: RUN.settings,
+        config=lambda wildcards: SESSION.settings,
+        folder=lambda wildcards: FOLDERS[wildcards.key],
     message:
-        "Summarising and reporting"
+        "Summarising and reporting {params.folder}"
     script:
         "../scripts/simulation_gather.py"

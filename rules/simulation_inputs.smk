@@ -1,7 +1,8 @@
-from ewasmi.workflow.session import plain_errors
+from ewasmi.workflow.job import plain_errors
 
 
 def repeat_files(wildcards):
-    checkpoints.simulation_study.get()
+    folder = FOLDERS[wildcards.key]
+    checkpoints.simulation_study.get(key=Path(RUN.plans[folder]).stem.removeprefix("study-"))
     with plain_errors():
-        return [name for names in SCHEDULE.files().values() for name in names]
+        return paths(*SCHEDULES[folder].files().values())

@@ -7,4 +7,4 @@ from ewasmi.workflow.job import reporting
 
 with reporting(snakemake.log[0]):
     bins = range(int(snakemake.wildcards.first), int(snakemake.wildcards.last) + 1)
-    analyse(Path(snakemake.input.store), Path(snakemake.input.plan), bins, Path(snakemake.wildcards.bins))
+    analyse(Path(snakemake.input.store), Path(snakemake.input.plan), bins, Path(snakemake.output[0]).parent)

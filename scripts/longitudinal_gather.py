@@ -6,4 +6,4 @@ from ewasmi.workflow.job import reporting
 from ewasmi.workflow.longitudinal import gather
 
 with reporting(snakemake.log[0]):
-    gather(snakemake.params.config, [Path(name) for name in snakemake.input], Path(snakemake.output[0]))
+    gather(snakemake.params.config, Path(snakemake.output[0]))

@@ -6,4 +6,4 @@ from ewasmi.workflow.job import reporting
 from ewasmi.workflow.longitudinal import run_method
 
 with reporting(snakemake.log[0]):
-    run_method(snakemake.params.config, snakemake.wildcards.method, Path(snakemake.output[0]))
+    run_method(snakemake.params.config, snakemake.params.method, Path(snakemake.output[0]))

@@ -6,4 +6,4 @@ from ewasmi.workflow.job import reporting
 from ewasmi.workflow.simulation import gather
 
 with reporting(snakemake.log[0]):
-    gather(snakemake.params.config, Path(snakemake.output[0]))
+    gather(snakemake.params.config, snakemake.params.folder, Path(snakemake.output[0]))

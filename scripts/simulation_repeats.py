@@ -7,4 +7,5 @@ from ewasmi.workflow.simulation import repeats
 
 with reporting(snakemake.log[0]):
     numbers = range(int(snakemake.wildcards.first), int(snakemake.wildcards.last) + 1)
-    repeats(snakemake.params.config, snakemake.wildcards.row, numbers, Path(snakemake.output[0]))
+    config, folder = snakemake.params.config, snakemake.params.folder
+    repeats(config, folder, snakemake.wildcards.key, numbers, Path(snakemake.output[0]))

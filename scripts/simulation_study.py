@@ -6,4 +6,4 @@ from ewasmi.workflow.job import reporting
 from ewasmi.workflow.simulation import study
 
 with reporting(snakemake.log[0]):
-    study(snakemake.params.config, Path(snakemake.output[0]))
+    study(snakemake.params.config, snakemake.params.folder, Path(snakemake.output[0]))

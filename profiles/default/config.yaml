@@ -1,8 +1,4 @@
-# Snakemake adds this profile to every run, also to one that names another.
-cores: all
-keep-going: true # One failed job does not stop the others.
-quiet: [reason, host] # A gather's reason lists thousands of files.
-scheduler: greedy # The default slows down with thousands of ready jobs.
+# Snakemake itself puts this profile above any other, so it holds only what the workflow depends on.
 
 # A file's name holds a key of all that it depends on, and no file is ever seen half-written.
 rerun-triggers: mtime

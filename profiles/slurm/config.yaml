@@ -14,3 +14,8 @@ max-jobs-per-timespan: 10/1s
 retries: 2 # The second attempt has twice the memory and time, and the third three times.
 latency-wait: 60
 slurm-status-command: squeue # With sacct, a cancelled job can hang the run.
+
+# As in profiles/local, for a run by `snakemake` itself.
+keep-going: true
+quiet: [reason, host]
+scheduler: greedy

@@ -1,17 +1,19 @@
 """The `ewasmi` command. Each part imports what it needs, so that none waits for the others' libraries."""
 
+import re
 import shlex
+import sys
 from importlib import import_module
 from pathlib import Path
 
 import click
 
 from ewasmi import __version__
-from ewasmi.config.load import load_config, read_keys
+from ewasmi.config.load import load_config, parse_overrides
 from ewasmi.errors import InputError
-from ewasmi.workflow.folder import inspect
-from ewasmi.workflow.launcher import launch, workflow_root
-from ewasmi.workflow.session import new_run, plain_errors
+from ewasmi.workflow.code import workflow_root
+from ewasmi.workflow.job import plain_errors
+from ewasmi.workflow.run import new_run
 
 _PATH = click.Path(path_type=Path)
 _CHECKS = {
@@ -19,6 +21,38 @@ _CHECKS = {
     "simulation": "workflow.simulation_check",
     "longitudinal": "longitudinal.check",
 }
+_OWN_PARSING = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+_WORDS = click.argument("words", nargs=-1, type=click.UNPROCESSED, metavar="CONFIG [--config KEY=VALUE ...]")
+_TAKE_A_FILE = ("--profile", "--workflow-profile", "--configfile", "--report")
+
+
+def _sorted_out(words: tuple[str, ...], others: bool = False) -> tuple[Path, list[str], list[str]]:
+    """The config, the words after `--config`, and any other options, in whatever order they were given."""
+    if "-h" in words:
+        click.echo(click.get_current_context().get_help())
+        sys.exit()
+    overrides, rest, overriding = [], [], False
+    for word in (part for given in words for part in re.split("(?<=^--config)=", given)):
+        if word in ("--config", "-C"):
+            overriding = True
+        elif overriding and re.match(r"\w+=", word):
+            overrides.append(word)
+        elif overriding and not overrides:
+            raise click.UsageError(f"--config takes keys with values, as in `--config seed=2`, not {word!r}.")
+        else:
+            overriding = False
+            rest.append(word)
+    for at, word in enumerate(rest):
+        # Snakemake's options take any number of values, so only its look tells the config from them.
+        is_file = Path(word).is_file() or word.endswith((".yaml", ".yml"))
+        if not word.startswith("-") and (at == 0 or (is_file and rest[at - 1] not in _TAKE_A_FILE)):
+            del rest[at]
+            if rest and not others:
+                raise click.UsageError(
+                    f"{rest[0]!r} is not an option here. Give the config, and any --config."
+                )
+            return Path(word), overrides, rest
+    raise click.UsageError("Give the config's file. `ewasmi init` writes one.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -29,16 +63,19 @@ def main(context: click.Context) -> None:
     context.with_resource(plain_errors())
 
 
-@main.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
-@click.argument("config", type=_PATH)
-@click.argument("options", nargs=-1, type=click.UNPROCESSED)
-def run(config: Path, options: tuple[str, ...]) -> None:
+@main.command(context_settings=_OWN_PARSING)
+@click.option("--verbose", is_flag=True, help="Show Snakemake's log, in place of the bar.")
+@_WORDS
+def run(words: tuple[str, ...], verbose: bool) -> None:
     """Run the workflow, or finish a run that failed.
 
-    OPTIONS go to Snakemake, such as --cores 4, --dry-run or --profile slurm-packed.
+    Other options go to Snakemake, such as --cores 4, --dry-run or --profile slurm-packed.
     """
-    read_keys(config)  # Snakemake reads it too, and would not say which line is at fault.
-    launch(config, options)
+    from ewasmi.workflow.launcher import launch
+
+    config, overrides, options = _sorted_out(words, others=True)
+    planned = new_run(load_config(config, parse_overrides(overrides)))
+    sys.exit(launch(planned, config, overrides, options, verbose))
 
 
 @main.command()
@@ -69,12 +106,15 @@ def init(config: Path) -> None:
     click.echo(f"Wrote {config}. Edit it, and then: ewasmi check {shlex.quote(str(config))}")
 
 
-@main.command()
-@click.argument("config", type=_PATH)
-def check(config: Path) -> None:
+@main.command(context_settings=_OWN_PARSING)
+@_WORDS
+def check(words: tuple[str, ...]) -> None:
     """Validate a config and its inputs, and show what a run would do."""
-    run = new_run(load_config(config))
-    inspect(run.config.output, run.file_names())
+    from ewasmi.workflow.upkeep import inspect
+
+    config, overrides, _ = _sorted_out(words)
+    run = new_run(load_config(config, parse_overrides(overrides)))
+    inspect(run)
     if absent := [url for name, url in run.downloads.items() if not (run.config.output / name).exists()]:
         click.echo(
             f"The config is valid. Its inputs are not checked until `ewasmi run` has fetched {absent[0]}"
@@ -83,10 +123,12 @@ def check(config: Path) -> None:
     click.echo(import_module(f"ewasmi.{_CHECKS[run.config.analysis]}").describe(run.config))
 
 
-@main.command()
-@click.argument("config", type=_PATH)
-def status(config: Path) -> None:
+@main.command(context_settings=_OWN_PARSING)
+@_WORDS
+def status(words: tuple[str, ...]) -> None:
     """Show the bins, or a simulation's repeats, that are done, failed and pending."""
     from ewasmi.workflow.status import describe
 
-    click.echo(describe(new_run(load_config(config))))
+    config, given, _ = _sorted_out(words)
+    overrides = parse_overrides(given)
+    click.echo(describe(new_run(load_config(config, overrides)), overrides))

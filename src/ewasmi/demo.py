@@ -15,7 +15,7 @@ from ewasmi.io.files import atomic
 from ewasmi.io.results import write_table
 from ewasmi.longitudinal import example as family_study
 from ewasmi.simulation.cohorts import COHORTS, SyntheticCohort
-from ewasmi.workflow.launcher import workflow_root
+from ewasmi.workflow.code import workflow_root
 
 _COHORT_FILES = ("betas.csv.gz", "samples.csv", "samples_complete.csv", "true_effects.csv")
 _FAMILY_FILES = ("visits.csv", "pedigree.csv", "complete_visits.csv")

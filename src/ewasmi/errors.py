@@ -2,10 +2,19 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class InputError(ValueError):
     """A mistake in the config or the data. Its message names the cause and the remedy."""
+
+
+class DamagedFileError(InputError):
+    """A working file that cannot be used. The next run makes it again."""
+
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(f"{path} is missing or damaged ({cause}). Run the same command again to remake it.")
+        self.path = path
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:

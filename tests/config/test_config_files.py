@@ -7,6 +7,7 @@ from ewasmi.config.load import build_config, load_config
 from ewasmi.config.reference import page
 from ewasmi.errors import InputError
 
+SCHEMA = ROOT / "config/schema.yaml"
 BASE = "methylation: b.csv\nsamples: s.csv\nmodel: age + smoking\nexposure: smoking\n"
 
 
@@ -15,7 +16,9 @@ def load(tmp_path, text):
     return load_config(tmp_path / "config.yaml")
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("config/*.yaml")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted(set(ROOT.glob("config/*.yaml")) - {SCHEMA}), ids=lambda path: path.name
+)
 def test_shipped_configs_are_valid_and_survive_the_trip_to_a_job(path):
     config = load_config(path)
     assert build_config(config.model_dump(mode="json")) == config

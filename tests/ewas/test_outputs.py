@@ -10,6 +10,7 @@ from ewasmi.cohort.cohort import Cohort, Variable
 from ewasmi.config.analysis import Settings
 from ewasmi.config.base import validate
 from ewasmi.config.outputs import OutputOptions
+from ewasmi.downstream.disclosure import Disclosure
 from ewasmi.downstream.methods_paragraph import methods_paragraph
 from ewasmi.downstream.outputs import check_output_inputs, write_outputs
 from ewasmi.downstream.plots import thin
@@ -93,8 +94,14 @@ def written(tmp_path_factory):
     }
     options = validate(OutputOptions, keys, "config", inputs)
     check_output_inputs(options)
-    write_outputs(folder, outcome_of(), options)
-    assert sorted(file.name for file in folder.iterdir()) == sorted(options.file_names())
+    write_outputs(folder, outcome_of(), options, Disclosure())
+    files = {str(path.relative_to(folder)) for path in folder.rglob("*.*")}
+    # `private/` has the results only if some are withheld, and the summary's rows are joined in the output.
+    assert files ^ set(options.file_names()) == {
+        "private/results.tsv.gz",
+        "private/complete_case.tsv.gz",
+        "summary.tsv",
+    }
     return folder
 
 
@@ -110,7 +117,10 @@ def test_results_keep_their_order_and_digits_and_gain_the_annotation(written):
 def test_the_record_is_strict_json(written):
     record = json.loads((written / "run.json").read_text(), parse_constant=pytest.fail)
     assert (record["significant"], record["scores"]["smoking"]["out_of_fold_r2"]) == (3, None)
-    assert record["left_out"] == {"no methylation data": ["never"]}
+    assert record["left_out"] == {"no methylation data": 1}
+    assert json.loads((written / "private/run.json").read_text())["left_out"] == {
+        "no methylation data": ["never"]
+    }
 
 
 def test_exports(written):
@@ -143,7 +153,9 @@ def test_the_report_is_self_contained(written):
 def test_markup_in_ids_and_labels_stays_text(tmp_path):
     sites = ["<script>alert(1)</script>", '=1+1"', "$(echo x)", "a\tb", "z"]
     levels = ("<script>x</script>", r"$\bad{$", '" onerror="x')
-    write_outputs(tmp_path, outcome_of(sites, levels), OutputOptions(title="<script>t</script>"))
+    write_outputs(
+        tmp_path, outcome_of(sites, levels), OutputOptions(title="<script>t</script>"), Disclosure()
+    )
     page = (tmp_path / "report.html").read_text()
     assert "<script" not in page
     assert '" onerror' not in page
@@ -161,7 +173,7 @@ def test_an_analysis_without_any_result_is_reported_and_other_files_stay(tmp_pat
     record["warnings"] = warnings_of(record, Settings(model="smoking", exposure="smoking"), False)
     (tmp_path / "metal.tsv").write_text("old")
     empty = replace(outcome, results=outcome.results.iloc[-1:], complete_case=None, imputed={}, record=record)
-    write_outputs(tmp_path, empty, OutputOptions())
+    write_outputs(tmp_path, empty, OutputOptions(), Disclosure())
     assert "No site has a result" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "metal.tsv").read_text() == "old"
 
@@ -173,11 +185,14 @@ def test_comb_p_needs_a_manifest():
 
 def test_tables_of_the_cohort():
     cohort = outcome_of().cohort
-    rows = table_one(cohort).to_numpy().tolist()
+    rows = table_one(cohort, Disclosure()).to_numpy().tolist()
     assert rows[0] == ["age", "mean (SD)", "46.8 (22.0)", "55.0 (18.7)", "22.0 (2.83)"]
-    assert rows[1] == ["smoking", "never", "3 (50.0%)", "3 (50.0%)", "\N{EN DASH}"]
+    assert rows[1] == ["smoking", "never", "3 (50.0%)", "3 (50.0%)", "0"]
     assert rows[4] == ["", "missing", "2", "0", "2"]
-    assert missingness_patterns(cohort).to_numpy().tolist() == [["nothing", 6, 75], ["smoking", 2, 25]]
+    assert missingness_patterns(cohort, Disclosure()).to_numpy().tolist() == [
+        ["nothing", 6, 75],
+        ["smoking", 2, 25],
+    ]
 
 
 def test_p_values_below_the_smallest_float_are_shown():

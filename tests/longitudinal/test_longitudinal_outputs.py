@@ -74,7 +74,7 @@ def test_family_is_unbiased_where_regression_is_not(tmp_path):
 def test_data_sets_keep_the_readings_and_stop_at_drop_out(example, method):
     config, read = example
     recorded = pd.read_csv(config.visits).dropna(subset="sbp")
-    imputed = read(f"imputed/{method}.tsv.gz")
+    imputed = read(f"private/imputed/{method}.tsv.gz")
     assert imputed.notna().all(axis=None)
     assert set(imputed["treated"]) == {0, 1}
     both = imputed.merge(recorded, on=["id", "visit"], how="left", suffixes=("", "_recorded"))
@@ -87,7 +87,7 @@ def test_data_sets_keep_the_readings_and_stop_at_drop_out(example, method):
 
 def test_the_tables_follow_from_the_imputed_files(example):
     config, read = example
-    visits = read("imputed/family.tsv.gz").query("35 <= age <= 50")
+    visits = read("private/imputed/family.tsv.gz").query("35 <= age <= 50")
     means = visits.groupby(["imputation", "sex", "id"])[["sbp_adjusted", "bmi"]].mean().reset_index("sex")
     models = [smf.ols("sbp_adjusted ~ sex + bmi", means.loc[number]).fit() for number in (1, 2, 3)]
     estimates, errors = (np.array([getattr(model, name) for model in models]) for name in ("params", "bse"))
@@ -101,7 +101,7 @@ def test_the_tables_follow_from_the_imputed_files(example):
 
 def test_check_counts_the_study(example):
     config, read = example
-    assert f"{read('missingness.tsv')['sbp_gaps'].sum():,} pressures" in describe(config)
+    assert f"{read('private/missingness.tsv')['sbp_gaps'].sum():,} pressures" in describe(config)
 
 
 @pytest.mark.parametrize("method", ["propensity", "regression", "family"])
@@ -129,7 +129,7 @@ def test_the_framingham_teaching_set_runs_as_it_is(shared_data, tmp_path):
     visits = shared_data / "framingham/frmgham2.csv.gz"
     read = run(configure(tmp_path, visits=visits, min_visits=2, methods="regression"))
     assert read("missingness.tsv")["sbp_gaps"].tolist() == [0, 57, 0]
-    assert read("imputed/regression.tsv.gz")[["sbp", "treated"]].notna().all(axis=None)
+    assert read("private/imputed/regression.tsv.gz")[["sbp", "treated"]].notna().all(axis=None)
 
 
 def test_a_window_without_people_is_refused(example):

@@ -35,7 +35,7 @@ def test_gaps_are_kept_and_drop_out_is_not(study):
     rows = "z,1,30,F,110,0,20\nz,2,,,,,\nz,4,36,F,115,,22\nz,5,38,F,118,1,\nz,6,40,F,,1,23\n"
     made = study(REGULAR + rows + "y,1,30,F,110,0,20\ny,2,32,F,110,0,20\ny,3,34,F,,0,20\n")
     assert list(made.keys) == ["a", "b", "z"]
-    assert "fewer than 3 recorded pressures" in made.notes[0]
+    assert list(made.left_out) == ["fewer than 3 recorded pressures (min_visits)"]
     z = person(made)
     np.testing.assert_array_equal(z["sbp"], [110, np.nan, np.nan, 115, 118])
     assert list(z["age"]) == [30, 32, 34, 36, 38]

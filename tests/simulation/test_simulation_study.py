@@ -11,6 +11,7 @@ import ewasmi
 from ewasmi import InputError
 from ewasmi.config.load import build_config, load_config
 from ewasmi.demo import write_cohort
+from ewasmi.downstream.disclosure import Disclosure
 from ewasmi.io.sites import open_store
 from ewasmi.io.store import write_store
 from ewasmi.simulation.cohorts import smoking_cohort
@@ -198,7 +199,10 @@ def test_a_mask_that_cannot_be_analysed_is_counted_and_text_stays_text(data, tmp
     row = summary.performance.iloc[1]
     assert row["failed"] > 0
     assert row["repeats"] + row["failed"] == 12
-    write_outputs(tmp_path, data.config(**keys), data.study(**keys), summary, {})
+    config = data.config(**keys)
+    write_outputs(
+        tmp_path, config, data.study(**keys), summary, {"config": config.model_dump()}, Disclosure()
+    )
     page = (tmp_path / "report.html").read_text()
     assert all(text in page for text in ("No complete case has smoking", "&lt;b&gt;$x$", "have no hits"))
 

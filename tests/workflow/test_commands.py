@@ -180,7 +180,7 @@ def test_the_wheel_holds_the_workflow_and_runs_it_outside_the_checkout(tmp_path)
     installed = {"cwd": tmp_path, "env": {"PYTHONPATH": str(tmp_path / "site")}}
     shell(*EWASMI, "demo", "d", "--example", "aries", "--sites", "40", "--samples", "400", **installed)
     study = Project(tmp_path / "d")
-    said = shell(*EWASMI, "run", "d/config.yaml", "--profile", "default", **installed)
+    said = shell(*EWASMI, "run", "d/config.yaml", "--profile", "default", "--verbose", **installed)
     assert str(tmp_path / "site/ewasmi/files/profiles/default") in said
     assert study.results()["p"].notna().all()
     assert len(json.loads((study.output / "run.json").read_text())["convergence"]) == 8

@@ -1,7 +1,6 @@
 """The parts that the jobs rely on."""
 
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +8,8 @@ from commands import shell
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ewasmi.errors import InputError
-from ewasmi.io.formats import DamagedFileError, creating
+from ewasmi.errors import DamagedFileError, InputError
+from ewasmi.io.formats import creating
 from ewasmi.io.partials import read_partial
 from ewasmi.io.plans import read_plan
 from ewasmi.io.sites import open_store
@@ -53,7 +52,7 @@ def test_a_partial_file_that_is_altered_renamed_or_of_another_version_is_refused
     content[content.index(read_partial(altered).tobytes()[:64]) + 3] ^= 1
     altered.write_bytes(content)
     renamed = renamed.rename(renamed.with_name(renamed.name.replace("00002", "00003")))
-    with creating(newer, "partial result", 2):
+    with creating(newer, "partial result", 3):
         pass
     for path in altered, renamed, newer:
         with pytest.raises(DamagedFileError):
@@ -68,12 +67,17 @@ def test_the_gather_refuses_absent_bins(finished):
 
 
 def test_a_job_that_outlives_its_run_cannot_publish(tmp_path):
-    (tmp_path / "work").mkdir()
-    for stamps in ({"work/done-old": ["table"]}, {"work/done-new": ["table"]}):
-        folder.adopt(tmp_path, stamps)
-        folder.begin(tmp_path, stamps).close()
-    with folder.publishing(tmp_path / "work/done-new"):
-        (tmp_path / "table").write_text("new")
-    with pytest.raises(InputError, match="has changed"), folder.publishing(tmp_path / "work/done-old"):
-        Path(tmp_path / "table").write_text("old")
-    assert (tmp_path / "table").read_text() == "new"
+    def publish(key):
+        (fresh := tmp_path / key).mkdir()
+        (fresh / "table").write_text(key)
+        with folder.publishing(output, key, fresh):
+            pass
+
+    output = tmp_path / "output"
+    folder.adopt(output, ["table"])
+    for key in ("old", "new"):
+        folder.begin(output, ["table"], {"key": key}).close()
+    publish("new")
+    with pytest.raises(InputError, match="has changed"):
+        publish("old")
+    assert (output / "table").read_text() == "new"

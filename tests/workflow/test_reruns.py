@@ -141,7 +141,7 @@ def test_an_edited_matrix_and_a_changed_seed(finished):
     finished.ewasmi("run", "--config", "seed=2")
     assert_equal_numbers(finished.results(), in_python(finished, seed=2))
     assert len(finished.partials()) == 3
-    assert len(list(finished.output.glob("work/*.h5"))) == 2
+    assert len(list(finished.output.glob("work/*.h5"))) == 3
 
 
 def test_alpha_the_report_and_an_unused_column_cost_no_bin(finished, clean):
@@ -179,4 +179,5 @@ def test_a_mistake_loses_nothing_and_a_failed_rerun_shows_no_old_table(finished,
 
     finished.set(auxiliary=["cd4t"]).ewasmi("run", ok=False, env=finished.sabotage("1 / index"))
     assert not (finished.output / "results.tsv.gz").exists()
-    assert (finished.output / "work/previous/results.tsv.gz").read_bytes() == clean.table_bytes()
+    [earlier] = finished.output.glob("previous/*/results.tsv.gz")
+    assert earlier.read_bytes() == clean.table_bytes()

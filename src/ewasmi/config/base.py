@@ -1,5 +1,6 @@
 """What every config shares: strict keys, paths relative to the config file, and readable errors."""
 
+import reprlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    GetJsonSchemaHandler,
     ValidationError,
     ValidationInfo,
     model_validator,
@@ -16,17 +18,33 @@ from pydantic import (
 
 from ewasmi.errors import InputError, suggestion
 
+_MOST_PROBLEMS = 10
 
-def _resolve(path: Path, info: ValidationInfo) -> Path:
-    return ((info.context or {}).get("folder", Path()) / path.expanduser()).resolve()
+
+def resolve(path: Path, info: ValidationInfo) -> Path:
+    """The absolute path, taken from the config's folder."""
+    try:
+        return ((info.context or {}).get("folder", Path()) / path.expanduser()).resolve()
+    except RuntimeError:
+        raise ValueError(f"there is no home folder {path.parts[0]!r}. Give the whole path") from None
 
 
 def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-ConfigPath = Annotated[Path, AfterValidator(_resolve)]
-type OneOrMore[T] = Annotated[list[T], BeforeValidator(_as_list)]
+ConfigPath = Annotated[Path, AfterValidator(resolve)]
+
+
+class _OrOne:
+    """Tells the schema that a list's only item may be given alone."""
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        many = handler(core)
+        return {"anyOf": [many, many["items"]]}
+
+
+type OneOrMore[T] = Annotated[list[T], _OrOne(), BeforeValidator(_as_list)]
 
 
 class Section(BaseModel):
@@ -59,11 +77,11 @@ def validate[S: Section](kind: type[S], given: Mapping[str, Any], source: str, f
         return kind.model_validate(given, context={"folder": folder})
     except ValidationError as error:
         lines = []
-        for problem in error.errors():
+        for problem in error.errors()[:_MOST_PROBLEMS]:
             message = problem["msg"].removeprefix("Value error, ")
             if problem["type"] == "missing":
                 message = "this key is required"
             elif problem["type"] != "value_error":
-                message += f", not {problem['input']!r}"
+                message += f", not {reprlib.repr(problem['input'])}"
             lines.append(": ".join(filter(None, [source, ".".join(map(str, problem["loc"])), message])))
         raise InputError("\n".join(lines)) from None

@@ -1,11 +1,12 @@
 """The keys of an EWAS."""
 
-import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
+    BeforeValidator,
     Field,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -14,10 +15,18 @@ from pydantic import (
 )
 
 from ewasmi.config.analysis import Analysis, Count, Settings
-from ewasmi.config.base import ConfigPath, OneOrMore, Section, validate
+from ewasmi.config.base import ConfigPath, OneOrMore, Section
 from ewasmi.config.inputs import MatrixOptions
-from ewasmi.config.outputs import OutputOptions
-from ewasmi.errors import InputError, listing
+from ewasmi.config.models import (
+    Models,
+    check_count,
+    check_folders,
+    folder_name,
+    merged,
+    resolve_paths,
+    with_optional_model,
+)
+from ewasmi.config.outputs import Exports, OutputOptions
 
 
 def _url_or_path(value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
@@ -28,8 +37,6 @@ def _url_or_path(value: Any, handler: ValidatorFunctionWrapHandler, info: Valida
 
 Source = Annotated[ConfigPath | str, WrapValidator(_url_or_path)]
 """A path, or a URL as text."""
-
-_RESERVED = {"work", "logs", "bins"}
 
 
 class Inputs(Section):
@@ -50,6 +57,33 @@ class Inputs(Section):
         return list(dict.fromkeys([self.methylation, *self.samples]))
 
 
+def _by_variable(given: Any) -> Any:
+    if not isinstance(given, dict):
+        raise ValueError("give each variable's levels, as in `strata: {sex: [female, male]}`")
+    return given
+
+
+Strata = Annotated[dict[str, OneOrMore[str]], BeforeValidator(_by_variable)]
+
+
+class ModelKeys(Exports, Settings):
+    """The keys that a model may have."""
+
+    strata: Strata = Field(default={})
+
+
+@dataclass(frozen=True)
+class Part:
+    """One analysis of a config."""
+
+    name: str
+    """Its model's."""
+    analysis: Analysis
+    outputs: OutputOptions
+    strata: list[tuple[str, str]]
+    """All of its model's."""
+
+
 class EwasConfig(OutputOptions, Settings, Inputs):
     """An EWAS, or several on the same data."""
 
@@ -57,53 +91,41 @@ class EwasConfig(OutputOptions, Settings, Inputs):
     """Which kind of analysis the config describes: `ewas`, `simulation` or `longitudinal`."""
     bins_per_job: Count = "auto"
     """`auto` is one up to 100 bins; above that, enough to make a job's start a small share of it."""
-    models: dict[str, dict[str, Any]] = Field(default={})
-    """Named analyses, each with the keys in which it differs from the top level, or just its `model`."""
-    strata: dict[str, OneOrMore[str]] = Field(default={})
+    models: Models = Field(default={})
+    """Named analyses, each with just its `model`, or with its own analysis keys, `strata` and `exports`.
+    Its `exclude_samples` and `exclude_sites` add to the top level's, its `variables` merge with them key by
+    key, and any other key replaces the top level's."""
+    strata: Strata = Field(default={})
     """Also run each analysis within these levels, such as `{sex: [female, male]}`."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _short_forms(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        if given.get("strata") and not isinstance(given["strata"], dict):
-            raise ValueError("strata: give each variable's levels, as in `strata: {sex: [female, male]}`")
-        if not isinstance(given.get("models"), dict):
-            return given
-        models = {n: {"model": m} if isinstance(m, str) else m or {} for n, m in given["models"].items()}
-        # The top level may leave out what every model gives.
-        unneeded = [key for key in ("model", "exposure") if models and all(key in m for m in models.values())]
-        return dict.fromkeys(unneeded, "") | given | {"models": models}
+    _optional_model = model_validator(mode="before")(with_optional_model)
+
+    def parts(self) -> dict[str, Part]:
+        """Each analysis, under its folder within the output: "" for a config's only one."""
+        found: list[tuple[str, Part]] = []
+        for name, own in (self.models or {"all" if self.strata else "": {}}).items():
+            keys = merged(ModelKeys, self, name, own)
+            strata = [(variable, level) for variable, levels in keys.strata.items() for level in levels]
+            check_count(len(found) + len(strata) + 1)
+            analysis = Analysis.model_construct(**{key: getattr(keys, key) for key in Settings.model_fields})
+            outputs = OutputOptions.model_construct(
+                **{key: getattr(keys, key, getattr(self, key)) for key in OutputOptions.model_fields}
+            )
+            for stratum in [None, *strata]:
+                part = Part(name, analysis.model_copy(update={"stratum": stratum}), outputs, strata)
+                found.append((folder_name(name, *(stratum or ())), part))
+        check_folders([folder for folder, _ in found])
+        return dict(found)
 
     def analyses(self) -> dict[str, Analysis]:
-        """Each analysis, under its folder within the output: "" for a config's only one."""
-        shared = self.model_dump(include=set(Settings.model_fields))
-        strata = [(name, level) for name, levels in self.strata.items() for level in levels]
-        found: list[tuple[str, Analysis]] = []
-        for name, own in (self.models or {"all" if strata else "": {}}).items():
-            variables = shared["variables"] | (own.get("variables") or {})
-            settings = validate(Settings, shared | own | {"variables": variables}, f"models: {name}")
-            for stratum in [None, *strata]:
-                folder = "_".join(re.sub(r"[^A-Za-z0-9-]+", "_", part) for part in [name, *(stratum or ())])
-                found.append((folder, Analysis(**dict(settings), stratum=stratum)))
-        folders = [folder.lower() for folder, _ in found]
-        if clashes := {folder for folder in folders if folders.count(folder) > 1 or folder in _RESERVED}:
-            raise InputError(
-                f"The folder {listing(sorted(clashes))} is taken. Rename the model or the level."
-            )
-        return dict(found)
+        """The settings of each of `parts()`."""
+        return {folder: part.analysis for folder, part in self.parts().items()}
 
     @model_validator(mode="after")
     def _models_are_valid(self, info: ValidationInfo) -> Self:
-        for own in self.models.values():
-            for key in ("exclude_samples", "exclude_sites"):
-                if isinstance(own.get(key), str):
-                    own[key] = str(((info.context or {}).get("folder", Path()) / own[key]).resolve())
-        self.analyses()
+        check_count(len(self.models))
+        folder = (info.context or {}).get("folder", Path())
+        for name, own in self.models.items():
+            resolve_paths(own, merged(ModelKeys, self, name, own, folder), self)
+        self.parts()
         return self
-
-    def input_files(self) -> list[Path]:
-        """The files, other than `sources()`, that can change a result."""
-        lists = [ids for one in self.analyses().values() for ids in (one.exclude_samples, one.exclude_sites)]
-        return [ids for ids in lists if isinstance(ids, Path)]

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
-from ewasmi.config.base import ConfigPath, OneOrMore, Section
+from ewasmi.config.base import ConfigPath, OneOrMore
+from ewasmi.config.outputs import Sharing
 
 Method = Literal["casewise", "propensity", "regression", "family"]
 VisitRole = Literal[
@@ -17,7 +18,7 @@ Schedule = Annotated[OneOrMore[PositiveFloat], Field(min_length=1)]
 COMPLETE = "complete"
 
 
-class LongitudinalConfig(Section):
+class LongitudinalConfig(Sharing):
     """Imputation of repeated blood pressure readings, and the heritability of their mean."""
 
     analysis: Literal["longitudinal"] = "longitudinal"
@@ -74,18 +75,23 @@ class LongitudinalConfig(Section):
         """The rows of the results: the complete data, if given, and each method."""
         return [COMPLETE] * (self.complete_visits is not None) + list(self.methods)
 
-    def input_files(self) -> list[Path]:
-        """Every file that the analysis reads."""
-        return [path for path in (self.visits, self.pedigree, self.complete_visits) if path is not None]
-
     def file_names(self) -> list[str]:
         """Every file that the analysis writes, relative to the output folder."""
         return [
             *["variance_components.tsv"] * (self.pedigree is not None),
             "trait_model.tsv",
-            "traits.tsv.gz",
             "missingness.tsv",
-            *(f"imputed/{method}.tsv.gz" for method in self.methods),
+            *(
+                f"private/{name}"
+                for name in (
+                    "traits.tsv.gz",
+                    "trait_model.tsv",
+                    "missingness.tsv",
+                    "left_out.tsv",
+                    "run.json",
+                )
+            ),
+            *(f"private/imputed/{method}.tsv.gz" for method in self.methods),
             "report.html",
             "run.json",
         ]

@@ -1,24 +1,40 @@
 """Keys that shape the files written beside the results. None of them changes a bin."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from ewasmi.config.base import ConfigPath, OneOrMore, Section
+from ewasmi.config.exclusions import Manifest
 
 EXPORT_FILES = {"metal": "metal.tsv", "ewas_catalog": "ewas_catalog.csv", "comb_p": "comb_p.bed"}
 COMPARISON_FILE = "published_comparison.tsv"
+SUMMARY_FILE = "summary.tsv"
 
 
-class OutputOptions(Section):
-    """Annotation, exports and the report."""
+class Sharing(Section):
+    """What the files that are made to be sent may show."""
 
-    manifest: ConfigPath | None = None
-    """A table that gives each site its chromosome, position and gene."""
-    manifest_columns: dict[Literal["site", "chromosome", "position", "gene"], str] = Field(default={})
-    """The manifest's names for these columns, where they are not the usual ones."""
+    min_cell: int = Field(default=5, ge=0)
+    """No smaller count of people, nor a figure from fewer, is in a file outside `private/`. 0 shows all."""
+
+
+class Exports(Manifest):
+    """Files for other tools."""
+
     exports: OneOrMore[Literal["metal", "ewas_catalog", "comb_p"]] = Field(default=[])
     """Formats to write for other tools; `comb_p` needs the manifest."""
+
+    @model_validator(mode="after")
+    def _positions_for_comb_p(self) -> Self:
+        if "comb_p" in self.exports and self.manifest is None:
+            raise ValueError("the export `comb_p` needs each site's position. Give a `manifest`")
+        return self
+
+
+class OutputOptions(Sharing, Exports):
+    """Annotation, exports and the report."""
+
     published_hits: ConfigPath | None = None
     """A table of sites from another study, to compare the hits with."""
     published_threshold: float = Field(default=1e-7, gt=0, le=1)
@@ -26,14 +42,15 @@ class OutputOptions(Section):
     title: str | None = None
     """The report's heading."""
 
-    @model_validator(mode="after")
-    def _positions_for_comb_p(self) -> OutputOptions:
-        if "comb_p" in self.exports and self.manifest is None:
-            raise ValueError("the export `comb_p` needs each site's position. Give a `manifest`")
-        return self
-
     def file_names(self) -> list[str]:
-        """The names of all the files that an analysis writes beside its bins."""
-        exports = [file for name, file in EXPORT_FILES.items() if name in self.exports]
-        comparison = [COMPARISON_FILE] if self.published_hits else []
-        return ["results.tsv.gz", "significant.tsv", "run.json", "report.html", *exports, *comparison]
+        """Every file that an analysis may write beside its bins."""
+        tables = ["results.tsv.gz", "complete_case.tsv.gz", "descriptives.tsv", "run.json"]
+        return [
+            *tables,
+            *(f"private/{name}" for name in [*tables, "left_out.tsv"]),
+            "significant.tsv",
+            *(file for name, file in EXPORT_FILES.items() if name in self.exports),
+            *["metal.txt"] * ("metal" in self.exports),
+            *[COMPARISON_FILE] * bool(self.published_hits),
+            "report.html",
+        ]

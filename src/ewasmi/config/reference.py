@@ -9,10 +9,10 @@ import yaml
 from ewasmi.config.analysis import Settings
 from ewasmi.config.base import Section
 from ewasmi.config.ewas import EwasConfig, Inputs
-from ewasmi.config.exclusions import Exclusions
+from ewasmi.config.exclusions import Exclusions, Manifest
 from ewasmi.config.inputs import MatrixOptions
 from ewasmi.config.longitudinal import LongitudinalConfig
-from ewasmi.config.outputs import OutputOptions
+from ewasmi.config.outputs import Exports, OutputOptions, Sharing
 from ewasmi.config.simulation import SimulationConfig
 from ewasmi.config.variables import VariableSpec
 
@@ -23,7 +23,8 @@ A config is a YAML file; `ewasmi init` writes one to start from. Paths are taken
 An unknown or repeated key is an error, and a key left empty takes its default.
 `ewasmi run CONFIG --config seed=2` replaces a top-level key for one run.
 
-This page is made by `python -m ewasmi.config.reference > docs/config.md`.
+This page is made by `python -m ewasmi.config.reference > docs/config.md`, and `config/schema.yaml`, with
+which an editor can complete and check the keys, by `python -m ewasmi.config.schema > config/schema.yaml`.
 """
 _SECTIONS: dict[str, type[Section]] = {
     "Inputs": Inputs,
@@ -31,7 +32,10 @@ _SECTIONS: dict[str, type[Section]] = {
     "The analysis": Settings,
     "Exclusions": Exclusions,
     "Under each name in `variables`": VariableSpec,
-    "Annotation and exports": OutputOptions,
+    "The manifest": Manifest,
+    "Exports": Exports,
+    "The report": OutputOptions,
+    "Files that are sent, in every kind of analysis": Sharing,
     "Jobs, models and strata": EwasConfig,
     "`analysis: simulation`, beside the inputs' and the analysis's keys": SimulationConfig,
     "`analysis: longitudinal`": LongitudinalConfig,

@@ -2,16 +2,28 @@
 
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from ewasmi.config.analysis import BINNED, UNIMPUTED, Analysis, Count, Imputer, Method, Settings
 from ewasmi.config.base import ConfigPath, OneOrMore, Section, validate
 from ewasmi.config.ewas import Inputs
+from ewasmi.config.models import (
+    Models,
+    check_count,
+    check_folders,
+    folder_name,
+    merged,
+    resolve_paths,
+    with_optional_model,
+    without_idle,
+)
+from ewasmi.config.outputs import Sharing
 from ewasmi.errors import listing, suggestion
 
-BUILT_IN = ("MM1", "MM2", "MCAR")
+OBSERVED = "observed"
+BUILT_IN = ("MM1", "MM2", "MCAR", OBSERVED)
 NO_MECHANISM, COMPLETE_DATA = "none", "complete_data"
 MOST_ROWS = 200
 
@@ -20,7 +32,9 @@ Chance = Annotated[float, Field(ge=0, le=1)]
 
 def _short_for(key: str) -> BeforeValidator:
     """Lets a section be given as the value of its main key."""
-    return BeforeValidator(lambda given: given if isinstance(given, dict | Section) else {key: given})
+    return BeforeValidator(
+        lambda given: given if isinstance(given, dict | Section) else {key: given}, json_schema_input_type=Any
+    )
 
 
 class Condition(Section):
@@ -44,12 +58,12 @@ class Group(Section):
 
 
 class Mechanism(Section):
-    """A rule that makes values missing. `MM1`, `MM2` and `MCAR` may be given by name alone."""
+    """A rule that makes values missing. `MM1`, `MM2`, `MCAR` and `observed` may be given by name alone."""
 
     name: str = Field(min_length=1, max_length=60)
     """Its name in the results."""
     mask: OneOrMore[str] = Field(default=[])
-    """The variables that lose values, each independently. By default, the exposure."""
+    """The variables that lose values: by default the exposure, or under `observed` all that have gaps."""
     chance: Chance | None = None
     """The chance of losing a value, for a sample in none of the groups."""
     groups: OneOrMore[Group] = Field(default=[])
@@ -89,11 +103,13 @@ Row = tuple[Mechanism | None, Compared]
 """One row of the results. The complete data's has no mechanism."""
 
 
-class SimulationConfig(Settings, Inputs):
+class SimulationConfig(Sharing, Settings, Inputs):
     """A comparison of methods on a complete data set, whose values are masked again and again."""
 
     analysis: Literal["simulation"] = "simulation"
     """Selects this analysis."""
+    models: Models = Field(default={})
+    """As in an EWAS: each model is studied on its own, in a folder of its name."""
     methods: OneOrMore[Annotated[Compared, _short_for("method")]] = Field(default=[])
     """The methods to compare. By default, `complete_case` and `method`."""
     imputers: OneOrMore[Imputer] = Field(default=[])
@@ -110,7 +126,7 @@ class SimulationConfig(Settings, Inputs):
     """Whether to make the data complete, by leaving out the samples that lack a variable of the model."""
     reduce_to: int | None = Field(None, ge=1)
     """Study this many sites: the complete data's hits and a random rest, at the whole matrix's threshold."""
-    null_sites: int = Field(0, ge=0, le=100_000)
+    null_sites: int = Field(2000, ge=0, le=100_000)
     """Copies of random sites to add, shuffled across samples anew in each repeat."""
     truth: ConfigPath | None = None
     """A table of true effects on the matrix's own scale: `site`, and a column for each exposure term."""
@@ -119,8 +135,29 @@ class SimulationConfig(Settings, Inputs):
     title: str | None = None
     """The report's heading."""
 
+    _optional_model = model_validator(mode="before")(with_optional_model)
+
     @model_validator(mode="after")
-    def _can_be_run(self) -> Self:
+    def _models_are_valid(self, info: ValidationInfo) -> Self:
+        check_count(len(self.models))
+        folder = (info.context or {}).get("folder", Path())
+        for name, own in self.models.items():
+            resolve_paths(own, merged(Settings, self, name, own, folder), self)
+        check_folders([folder_name(name) for name in self.models or [""]])
+        for study in self.studies().values():
+            study._check()
+        return self
+
+    def studies(self) -> dict[str, Self]:
+        """Each model's study, under its folder within the output: "" for a config's only one."""
+        found = {}
+        for name, own in self.models.items():
+            settings = merged(Settings, self, name, own)
+            keys = {key: getattr(settings, key) for key in own}
+            found[folder_name(name)] = self.model_copy(update=keys | {"models": {}})
+        return found or {"": self}
+
+    def _check(self) -> None:
         names = [mechanism.name for mechanism in self.mechanisms]
         if repeated := sorted({name for name in names if names.count(name) > 1}):
             raise ValueError(f"mechanisms: {listing(repeated)} is given twice. Name each once")
@@ -130,7 +167,6 @@ class SimulationConfig(Settings, Inputs):
             raise ValueError("truth: effects on betas are not those on M-values. Give a matrix of M-values")
         for compared in self.compared():
             self.settings(compared)
-        return self
 
     def compared(self) -> list[Compared]:
         """Each method with each imputer and bin size that it can use."""
@@ -160,12 +196,7 @@ class SimulationConfig(Settings, Inputs):
         """The keys of one method's analyses; by default, those of the complete data."""
         compared = compared or Compared(method="complete_case")
         keys = self.model_dump(include=set(Settings.model_fields)) | compared.model_dump()
-        return validate(Analysis, keys if compared.imputer else keys | {"delta": {}}, "methods")
-
-    def input_files(self) -> list[Path]:
-        """The files, other than `sources()`, that can change a result."""
-        named = (self.exclude_samples, self.exclude_sites, self.truth)
-        return [path for path in named if isinstance(path, Path)]
+        return validate(Analysis, without_idle(keys), "methods")
 
     def file_names(self) -> list[str]:
         """Every file that the study writes, relative to the output folder."""
@@ -176,4 +207,6 @@ class SimulationConfig(Settings, Inputs):
             *["illustration.tsv"] * bool(self.illustration_repeats),
             "report.html",
             "run.json",
+            "private/run.json",
+            "private/left_out.tsv",
         ]

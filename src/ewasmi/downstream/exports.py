@@ -16,18 +16,57 @@ CATALOG_THRESHOLD = 1e-4
 def metal(results: pd.DataFrame, terms: tuple[str, ...]) -> pd.DataFrame:
     """The tested sites, with each term's estimate, standard error and p-value under names without spaces."""
     columns = [f"{term}_{statistic}" for term in terms for statistic in ("estimate", "se", "p")]
-    table = results.loc[results["p"].notna(), ["site", "n", *columns]]
-    return table.rename(columns=lambda name: re.sub(r"\s", "_", name))
+    table = results.loc[results["p"].notna(), ["site", *_counts(results), *columns]]
+    return table.rename(columns=_metal_name)
+
+
+def metal_script(results: pd.DataFrame, terms: tuple[str, ...]) -> str:
+    """METAL's commands for an inverse-variance meta-analysis of each term of `metal.tsv`."""
+    lines = [
+        "# Add a PROCESS line for each other cohort under each term, and run: metal metal.txt",
+        "SCHEME STDERR",
+        "SEPARATOR TAB",
+        "MARKER site",
+        "# METAL prints four decimals unless told, which is too few for differences in methylation.",
+        "EFFECT_PRINT_PRECISION 20",
+        "STDERR_PRINT_PRECISION 20",
+    ]
+    for name in _counts(results):
+        if results.loc[results["p"].notna(), name].notna().all():  # METAL would add a missing one as 0.
+            lines += [f"CUSTOMVARIABLE total_{name}", f"LABEL total_{name} AS {name}"]
+    for number, term in enumerate(map(_metal_name, terms), 1):
+        lines += ["", f"EFFECT {term}_estimate", f"STDERR {term}_se", f"PVALUE {term}_p", "PROCESS metal.tsv"]
+        lines += [
+            f"OUTFILE meta_{number}_{re.sub(r'[^A-Za-z0-9]+', '_', term)}_ .tsv",
+            "ANALYZE HETEROGENEITY",
+            "CLEAR",
+        ]
+    return "\n".join([*lines, "", "QUIT", ""])
+
+
+def _counts(results: pd.DataFrame) -> list[str]:
+    return [name for name in ("n", "n_observed") if name in results]
+
+
+def _metal_name(name: str) -> str:
+    """METAL splits its commands at spaces, and knows no quotes."""
+    return re.sub(r'[\s"]|^[=+@-]', "_", name)
 
 
 def ewas_catalog(results: pd.DataFrame, terms: tuple[str, ...]) -> pd.DataFrame:
-    """One row for each site and term below the Catalog's threshold, the strongest first."""
-    parts = []
+    """One row for each site and term below the Catalog's threshold, the strongest first.
+
+    The Catalog refuses a file with an id that does not begin with c, or with an id, a `Beta` or an `SE` of
+    over 20 characters.
+    """
+    is_cpg = results["site"].str.fullmatch("c.{0,19}")
+    parts = [pd.DataFrame(columns=["CpG", "Beta", "SE", "P", "Details"])] * (not terms)
     for term in terms:
         names = {"site": "CpG", f"{term}_estimate": "Beta", f"{term}_se": "SE", f"{term}_p": "P"}
-        hits = results.loc[results[f"{term}_p"] < CATALOG_THRESHOLD, list(names)]
-        parts.append(hits.rename(columns=names).assign(Details=term))
-    return pd.concat(parts).sort_values("P", kind="stable")
+        hits = results.loc[is_cpg & (results[f"{term}_p"] < CATALOG_THRESHOLD), list(names)]
+        parts.append(hits.rename(columns=names).assign(Details=term[:200]))
+    table = pd.concat(parts).sort_values("P", kind="stable")
+    return table.assign(**{name: [f"{value:.10g}" for value in table[name]] for name in ("Beta", "SE")})
 
 
 def comb_p(results: pd.DataFrame, terms: tuple[str, ...]) -> pd.DataFrame:

@@ -35,8 +35,11 @@ _IMPUTERS = {
 _TESTS = {"wald": "a Wald test on the pooled covariance", "D1": "the D1 statistic", "D2": "the D2 statistic"}
 
 
-def methods_paragraph(outcome: Outcome) -> str:
-    """The data, the model, the handling of missing values and the thresholds, in that order."""
+def methods_paragraph(outcome: Outcome, counted: bool = True) -> str:
+    """The data, the model, the handling of missing values and the thresholds, in that order.
+
+    Unless `counted`, it does not say how many samples lacked a value.
+    """
     record, config = outcome.record, outcome.record["config"]
     regression = _REGRESSIONS[config["regression"]].format(sandwich=config.get("sandwich"))
     components = config.get("principal_components")
@@ -47,7 +50,7 @@ def methods_paragraph(outcome: Outcome) -> str:
         + (f" and {components} principal components of methylation" if components else "")
         + f", by {regression}.",
         *_outliers(config.get("outliers")),
-        *_missing_values(outcome),
+        *_missing_values(outcome, counted),
         f"Sites with p < {record['threshold']:.3g} were called significant (Bonferroni, alpha = "
         f"{config['alpha']:g}); false discovery rates are Benjamini and Hochberg's.",
         f"The analysis used ewasmi {__version__}, with seed {config['seed']}.",
@@ -63,19 +66,17 @@ def _outliers(rule: Any) -> list[str]:
     return ["Values more than 3 interquartile ranges outside a site's quartiles were set missing."]
 
 
-def _missing_values(outcome: Outcome) -> list[str]:
+def _missing_values(outcome: Outcome, counted: bool) -> list[str]:
     record, config, cohort = outcome.record, outcome.record["config"], outcome.cohort
     counts = [
-        f"{variable.name} ({variable.missing.sum():,})"
+        variable.name + f" ({variable.missing.sum():,})" * counted
         for variable in cohort.variables
         if variable.missing.any()
     ]
     if not counts:
         return ["No variable of the model had missing values."]
-    incomplete = (
-        f"{(~cohort.complete).sum():,} of {len(cohort.ids):,} samples "
-        f"lacked a value of {' or '.join(counts)}."
-    )
+    some = f"{(~cohort.complete).sum():,} of {len(cohort.ids):,}" if counted else "Some"
+    incomplete = f"{some} samples lacked a value of {' or '.join(counts)}."
     if config["method"] == "ipw":
         return [
             incomplete,

@@ -1,17 +1,28 @@
 """Writing a finished analysis: its tables, its record, the exports and the report."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from ewasmi.config.outputs import COMPARISON_FILE, EXPORT_FILES, OutputOptions
-from ewasmi.downstream.exports import EXPORTS, compare_published
+from ewasmi.config.outputs import COMPARISON_FILE, EXPORT_FILES, SUMMARY_FILE, OutputOptions
+from ewasmi.downstream.descriptives import descriptives
+from ewasmi.downstream.disclosure import Disclosure
+from ewasmi.downstream.exports import EXPORTS, compare_published, metal_script
+from ewasmi.downstream.records import Censor, write_records
+from ewasmi.downstream.withholding import blanked, sendable
 from ewasmi.ewas.outcome import Outcome
 from ewasmi.io.annotation import read_manifest, read_published
-from ewasmi.io.results import write_json, write_table
+from ewasmi.io.results import write_table
 
 _ROWS_CHECKED = 5_000
+_RESULTS, _COMPLETE_CASE = "results.tsv.gz", "complete_case.tsv.gz"
+_RARE_TERMS = (
+    "Fewer than {} people have a level of the exposure, so the terms that rest on them are only in "
+    "private/results.tsv.gz. Merge that level with another, or lower `min_cell`."
+)
 
 
 def check_output_inputs(options: OutputOptions, sites: list[str] | None = None) -> None:
@@ -26,26 +37,71 @@ def check_output_inputs(options: OutputOptions, sites: list[str] | None = None) 
         read_published(options.published_hits)
 
 
-def write_outputs(folder: Path, outcome: Outcome, options: OutputOptions) -> None:
-    """Write each of `options.file_names()`, and touch no other file."""
+def write_outputs(
+    folder: Path, outcome: Outcome, options: OutputOptions, disclosure: Disclosure, model: str = ""
+) -> None:
+    """Write one analysis's files. Where `disclosure` hides part of a table, `private/` has all of it."""
     from ewasmi.downstream.report import write_report  # A check need not wait for matplotlib.
 
     if options.manifest:
         annotation = read_manifest(options.manifest, options.manifest_columns, outcome.results.index)
         outcome = replace(outcome, results=pd.concat([annotation, outcome.results], axis=1))
+    cohort, sent = outcome.cohort, sendable(outcome, disclosure)
+    censor = Censor.of(cohort, disclosure, outcome.record["config"])
+    _write_results(folder, outcome, sent)
 
-    table = outcome.results.reset_index(names="site")
-    write_table(table, folder / "results.tsv.gz")
+    table = sent.results.reset_index(names="site")
     hits = table[table["significant"]].sort_values("neg_log10_p", ascending=False, kind="stable")
     write_table(hits, folder / "significant.tsv")
     for name in options.exports:
         path = folder / EXPORT_FILES[name]
-        write_table(EXPORTS[name](table, outcome.terms), path, "," if path.suffix == ".csv" else "\t")
+        write_table(EXPORTS[name](table, sent.terms), path, "," if path.suffix == ".csv" else "\t")
+    if "metal" in options.exports:
+        (folder / "metal.txt").write_text(metal_script(table, sent.terms), encoding="utf-8")
     comparison = None
     if options.published_hits:
-        comparison = compare_published(
-            outcome, read_published(options.published_hits), options.published_threshold
-        )
+        published = read_published(options.published_hits)
+        comparison = compare_published(sent, published, options.published_threshold)
         write_table(comparison, folder / COMPARISON_FILE)
-    write_json(outcome.record | {"left_out": outcome.cohort.left_out}, folder / "run.json")
-    write_report(folder / "report.html", outcome, options.title, comparison)
+
+    write_table(descriptives(cohort, disclosure), folder / "descriptives.tsv")
+    write_table(descriptives(cohort, Disclosure()), folder / "private/descriptives.tsv")
+    record = {**outcome.record, "complete_cases": int(cohort.complete.sum())}
+    if sent.terms != outcome.terms:
+        record["warnings"] = [*outcome.record["warnings"], _RARE_TERMS.format(disclosure.min_cell)]
+    hidden = {} if disclosure.shows("size", "complete") else {"complete_cases": None}
+    record = write_records(folder, record, cohort.left_out, disclosure, censor, hidden)
+    write_table(_summary(model, record, sent.results), folder / SUMMARY_FILE)
+    write_report(
+        folder / "report.html", replace(sent, record=record), options.title, comparison, disclosure, censor
+    )
+
+
+def _write_results(folder: Path, whole: Outcome, sent: Outcome) -> None:
+    def write(table: pd.DataFrame, name: str) -> None:
+        write_table(table.reset_index(names="site"), folder / name)
+
+    write(sent.results, _RESULTS)
+    if sent.results is not whole.results:
+        write(whole.results, f"private/{_RESULTS}")
+    if whole.complete_case is not None:
+        write(blanked(sent.results) if sent.complete_case is None else sent.complete_case, _COMPLETE_CASE)
+        if sent.complete_case is not whole.complete_case:
+            write(whole.complete_case, f"private/{_COMPLETE_CASE}")
+    elif whole.cohort.complete.all() or whole.record["config"]["method"] == "complete_case":
+        shutil.copyfile(folder / _RESULTS, folder / _COMPLETE_CASE)
+
+
+def _summary(model: str, record: dict[str, Any], results: pd.DataFrame) -> pd.DataFrame:
+    """The analysis's row of `summary.tsv`."""
+    row = {
+        "model": model or None,
+        "stratum": "=".join(record["config"].get("stratum") or ()) or "all",
+        "n": record["samples"],
+        "complete_cases": record["complete_cases"],
+        "sites": record["tested"],
+        "lambda": record["lambda"],
+        "hits_bonferroni": record["significant"],
+        "hits_fdr": (results["fdr"] < record["config"]["alpha"]).sum(),
+    }
+    return pd.DataFrame([row]).astype({"complete_cases": "Int64", "lambda": float})

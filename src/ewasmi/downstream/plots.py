@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from ewasmi.cohort.cohort import Variable
 from ewasmi.downstream.page import BLUE, GREY, ORANGE, new_figure
@@ -126,18 +127,23 @@ def missing_information(results: pd.DataFrame, terms: tuple[str, ...]) -> Figure
     return drawing
 
 
-def imputed_values(variable: Variable, draws: np.ndarray) -> Figure:
-    """The observed values of a variable beside its draws, (imputations, missing samples)."""
+def imputed_values(variable: Variable, draws: np.ndarray, min_cell: int) -> Figure:
+    """The observed values of a variable beside its draws, (imputations, missing samples).
+
+    A bar of fewer than `min_cell` observed values is not drawn, and no edge is a person's value.
+    """
     drawing = new_figure(height=3)
     axes = drawing.subplots()
     groups = {"Observed": variable.values[~variable.missing], "Imputed": draws.ravel()}
-    edges = np.histogram_bin_edges(np.concatenate(list(groups.values())), bins=25)
+    edges = np.asarray(MaxNLocator(25).tick_values(*np.quantile(groups["Observed"], [0.01, 0.99])))
     for side, (label, values), colour in zip((-0.2, 0.2), groups.items(), (GREY, BLUE), strict=True):
         if variable.levels:
             shares = 100 * np.bincount(values.astype(int), minlength=len(variable.levels)) / len(values)
             axes.bar(np.arange(len(shares)) + side, shares, 0.4, color=colour, label=label)
         else:
-            shares = 100 * np.histogram(values, edges)[0] / len(values)
+            counts = np.histogram(values, edges)[0]
+            hidden = (counts > 0) & (counts < min_cell) & (label == "Observed")
+            shares = np.where(hidden, np.nan, 100 * counts / len(values))
             axes.stairs(shares, edges, color=colour, label=label, linewidth=1.6)
     if 0 < len(variable.levels) <= _MOST_LEVELS:
         labels = [_short(level, 14) for level in variable.levels]

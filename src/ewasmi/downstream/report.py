@@ -5,9 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from ewasmi.cohort.cohort import Cohort
 from ewasmi.downstream import plots, tables
+from ewasmi.downstream.disclosure import Disclosure
 from ewasmi.downstream.methods_paragraph import methods_paragraph
 from ewasmi.downstream.page import figure, number, plot_style, write_page
+from ewasmi.downstream.records import Censor
 from ewasmi.ewas.outcome import Outcome
 
 MOST_TERMS = 4
@@ -26,11 +29,19 @@ _COMPARISON_NAMES = {
 }
 
 
-def write_report(path: Path, outcome: Outcome, title: str | None, comparison: pd.DataFrame | None) -> None:
-    """Write the self-contained report. `outcome.results` has the manifest's columns, if there is one."""
+def write_report(
+    path: Path,
+    outcome: Outcome,
+    title: str | None,
+    comparison: pd.DataFrame | None,
+    disclosure: Disclosure,
+    censor: Censor,
+) -> None:
+    """Write the self-contained report of an outcome that may be sent, with any manifest's columns."""
+    cohort, counted = outcome.cohort, disclosure.shows("size", "incomplete")
     record, results, terms = outcome.record, outcome.results, outcome.terms[:MOST_TERMS]
     with plot_style():
-        figures = _figures(outcome, terms)
+        figures = _figures(outcome, terms, disclosure)
     write_page(
         path,
         "ewas.html",
@@ -39,13 +50,18 @@ def write_report(path: Path, outcome: Outcome, title: str | None, comparison: pd
         config=record["config"],
         figures=figures,
         warnings=record["warnings"],
-        incomplete=int((~outcome.cohort.complete).sum()),
+        incomplete=int((~cohort.complete).sum()) if counted else None,
+        min_cell=disclosure.min_cell if disclosure.hidden else None,
         imputed=bool(outcome.imputed),
-        references=[v for v in outcome.cohort.variables if v.name == outcome.cohort.exposure and v.levels],
+        references=[
+            v.levels[0]
+            for v in cohort.variables
+            if v.name == cohort.exposure and v.levels and v.levels[0] not in disclosure.rare_levels(v)
+        ],
         cut_short=len(outcome.terms) > MOST_TERMS or len(outcome.imputed) > MOST_VARIABLES,
-        left_out=tables.left_out(outcome.cohort),
-        patterns=tables.missingness_patterns(outcome.cohort),
-        table_one=tables.table_one(outcome.cohort),
+        left_out=tables.left_out(record["left_out"]),
+        patterns=tables.missingness_patterns(cohort, disclosure),
+        table_one=tables.table_one(cohort, disclosure),
         top_hits=tables.top_hits(outcome, terms),
         gain=None if outcome.complete_case is None else tables.gain(results, outcome.complete_case, terms),
         comparison=None if comparison is None else comparison.rename(columns=_COMPARISON_NAMES),
@@ -57,11 +73,17 @@ def write_report(path: Path, outcome: Outcome, title: str | None, comparison: pd
             record["convergence"], {"r_hat": "R-hat", "autocorrelation": "Autocorrelation"}
         ),
         notes=results.loc[results["note"] != "", "note"].value_counts().head(10).to_dict(),
-        methods=methods_paragraph(outcome),
+        methods=censor(methods_paragraph(outcome, _shows_gaps(cohort, disclosure))),
     )
 
 
-def _figures(outcome: Outcome, terms: tuple[str, ...]) -> dict[str, list[Any]]:
+def _shows_gaps(cohort: Cohort, disclosure: Disclosure) -> bool:
+    """Whether Table 1 gives the number of incomplete samples, and of those who lack each variable."""
+    cells = [("missing", "all", variable.name) for variable in cohort.variables]
+    return all(disclosure.shows(*cell) for cell in [("column", "all"), ("size", "incomplete"), *cells])
+
+
+def _figures(outcome: Outcome, terms: tuple[str, ...], disclosure: Disclosure) -> dict[str, list[Any]]:
     """The figures of each section."""
     results, complete_case, record = outcome.results, outcome.complete_case, outcome.record
     figures: dict[str, list[Any]] = {"results": [], "complete_cases": [], "imputation": []}
@@ -86,7 +108,7 @@ def _figures(outcome: Outcome, terms: tuple[str, ...]) -> dict[str, list[Any]]:
                 figures["complete_cases"].append(
                     figure(plots.against_complete_cases(results, complete_case, term), caption)
                 )
-    if outcome.imputed:
+    if outcome.imputed and terms:
         caption = "The share of each estimate's variance that is due to the missing values."
         figures["imputation"].append(figure(plots.missing_information(results, terms), caption))
     variables = {
@@ -94,7 +116,10 @@ def _figures(outcome: Outcome, terms: tuple[str, ...]) -> dict[str, list[Any]]:
     }
     for name in list(outcome.imputed)[:MOST_VARIABLES]:
         caption = f"{name}: observed values and the first bin's draws, which can rightly differ."
-        figures["imputation"].append(
-            figure(plots.imputed_values(variables[name], outcome.imputed[name]), caption)
-        )
+        variable = variables[name]
+        cells = [("column", "all"), ("missing", "all", name)]
+        cells += [("level", "all", name, level) for level in variable.levels]
+        if all(disclosure.shows(*cell) for cell in cells):
+            drawing = plots.imputed_values(variable, outcome.imputed[name], disclosure.min_cell)
+            figures["imputation"].append(figure(drawing, caption))
     return figures

@@ -1,81 +1,61 @@
 """The tables of the EWAS report."""
 
-from collections import Counter
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ewasmi.cohort.cohort import Cohort
+from ewasmi.downstream.descriptives import descriptives
+from ewasmi.downstream.disclosure import GROUPS, Disclosure, patterns_of
 from ewasmi.downstream.page import number
 from ewasmi.ewas.outcome import Outcome
 
 TOP_SITES = 25
-MOST_PATTERNS = 12
-_MOST_IDS = 20
 _MOST_LEVELS = 12
 
 
-def left_out(cohort: Cohort) -> pd.DataFrame:
-    """Each reason for leaving samples out, with the first of their ids."""
-    rows = [
-        (
-            reason,
-            len(ids),
-            ", ".join(ids[:_MOST_IDS]) + (" and more (see run.json)" if len(ids) > _MOST_IDS else ""),
-        )
-        for reason, ids in cohort.left_out.items()
-        if ids
-    ]
-    return pd.DataFrame(rows, columns=["Left out", "Samples", "Ids"])
+def left_out(counts: Mapping[str, int | None]) -> pd.DataFrame:
+    """Each reason for leaving samples out, from the record."""
+    return pd.DataFrame({"Left out": list(counts), "Samples": pd.array(list(counts.values()), "Int64")})
 
 
-def missingness_patterns(cohort: Cohort) -> pd.DataFrame:
+def missingness_patterns(cohort: Cohort, disclosure: Disclosure) -> pd.DataFrame:
     """The commonest sets of variables that are missing together."""
-    variables = (*cohort.variables, *cohort.auxiliary)
-    patterns = Counter(
-        ", ".join(variable.name for variable, absent in zip(variables, row, strict=True) if absent)
-        or "nothing"
-        for row in np.transpose([variable.missing for variable in variables])
-    ).most_common()
-    if rest := patterns[MOST_PATTERNS:]:
-        patterns[MOST_PATTERNS:] = [(f"{len(rest)} other patterns", sum(count for _, count in rest))]
-    rows = [(pattern, count, 100 * count / len(cohort.ids)) for pattern, count in patterns]
-    return pd.DataFrame(rows, columns=["Missing", "Samples", "%"])
+    patterns = patterns_of(cohort, disclosure.min_cell)
+    shown = [people.sum() if disclosure.shows("pattern", name) else None for name, people in patterns.items()]
+    counts = pd.Series(shown, dtype="Int64")
+    shares = 100 * counts / len(cohort.ids) if disclosure.shows("size", "all") else np.nan
+    return pd.DataFrame({"Missing": list(patterns), "Samples": counts, "%": shares})
 
 
-def table_one(cohort: Cohort) -> pd.DataFrame:
-    """Each variable in all samples, the complete cases and the rest: mean (SD), or count (% of observed)."""
-    groups = {"All": np.ones(len(cohort.ids), dtype=bool)}
-    if not cohort.complete.all():
-        groups |= {"Complete": cohort.complete, "Incomplete": ~cohort.complete}
+def table_one(cohort: Cohort, disclosure: Disclosure) -> pd.DataFrame:
+    """`descriptives.tsv` for reading: mean (SD), or count (% of observed), with one column a group."""
+    table = descriptives(cohort, disclosure)
+    groups = GROUPS[:1] if cohort.complete.all() else GROUPS
     rows = []
-    for variable in (*cohort.variables, *cohort.auxiliary):
-        observed = [variable.values[group & ~variable.missing] for group in groups.values()]
-        if not variable.levels:
-            lines = [["mean (SD)", *map(_mean_sd, observed)]]
-        elif len(variable.levels) > _MOST_LEVELS:
-            lines = [["levels", *(str(len(set(values))) for values in observed)]]
-        else:
-            lines = [
-                [level, *(_share(values == at) for values in observed)]
-                for at, level in enumerate(variable.levels)
-            ]
-        if variable.missing.any():
-            lines.append(["missing", *(f"{variable.missing[group].sum():,}" for group in groups.values())])
-        rows += [["" if at else variable.name, *line] for at, line in enumerate(lines)]
-    return pd.DataFrame(
-        rows, columns=["Variable", "", *(f"{name} (n = {group.sum():,})" for name, group in groups.items())]
-    )
+    for name, own in table.groupby("variable", sort=False):
+        columns = [own[own["group"] == group].to_dict("records") for group in groups]
+        lines = [[_label(cells[0]), *map(_cell, cells)] for cells in zip(*columns, strict=True)]
+        if len(lines) > _MOST_LEVELS:
+            lines = [["see descriptives.tsv", *[""] * len(groups)]]
+        if number(columns[0][0]["missing"]) != "0":
+            lines.append(["missing", *(number(column[0]["missing"]) for column in columns)])
+        rows += [["" if at else name, *line] for at, line in enumerate(lines)]
+    sizes = table.drop_duplicates("group").set_index("group")["n"]
+    headings = [f"{group.capitalize()} (n = {number(sizes[group])})" for group in groups]
+    return pd.DataFrame(rows, columns=["Variable", "", *headings])
 
 
-def _mean_sd(values: np.ndarray) -> str:
-    if len(values) < 2:
-        return number(values[0] if len(values) else None)
-    return f"{number(values.mean())} ({number(values.std(ddof=1))})"
+def _label(row: Mapping[Any, Any]) -> str:
+    return "mean (SD)" if pd.isna(row["level"]) else row["level"]
 
 
-def _share(has_level: np.ndarray) -> str:
-    return f"{has_level.sum():,} ({has_level.mean():.1%})" if len(has_level) else number(None)
+def _cell(row: Mapping[Any, Any]) -> str:
+    if pd.isna(row["level"]):
+        return number(row["mean"]) + ("" if pd.isna(row["sd"]) else f" ({number(row['sd'])})")
+    return number(row["count"]) + ("" if pd.isna(row["percent"]) else f" ({row['percent']:.1f}%)")
 
 
 def p_text(neg_log10_p: float) -> str:

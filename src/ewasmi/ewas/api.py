@@ -1,5 +1,6 @@
 """The EWAS as a Python call."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,18 @@ from threadpoolctl import threadpool_limits
 
 from ewasmi.config.analysis import Analysis
 from ewasmi.config.base import validate
+from ewasmi.config.inputs import MatrixOptions
 from ewasmi.errors import InputError
 from ewasmi.ewas.assembly import assemble
 from ewasmi.ewas.bins import analyse_bins
-from ewasmi.ewas.exclusions import tested_rows
+from ewasmi.ewas.exclusions import match_sample_lists, note_chromosomes, tested_rows
 from ewasmi.ewas.outcome import conclude
 from ewasmi.ewas.planning import make_plan
 from ewasmi.io.cells import cell_text
 from ewasmi.io.ids import check_ids
+from ewasmi.io.layout import is_transposed, spellings
 from ewasmi.io.matrix import check_finite, slices
+from ewasmi.io.results import versions
 from ewasmi.io.store import site_order
 
 
@@ -26,7 +30,7 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
     Parameters
     ----------
     methylation
-        Sites by samples, with their ids as the index and the columns. NaN is missing.
+        Sites by samples or samples by sites, with their ids as the index and the columns. NaN is missing.
     samples
         One row a sample, indexed by id.
     **settings
@@ -34,7 +38,8 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
 
     Returns
     -------
-    The results table, indexed as `methylation` is. Its `attrs` hold the threshold and every fallback.
+    The results table, indexed by the sites of `methylation`. Its `attrs` hold what `private/run.json` does,
+    but for the checksums of files. Each of `attrs["warnings"]` is also issued as a `UserWarning`.
 
     Raises
     ------
@@ -46,9 +51,18 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
     for name, frame in {"methylation": methylation, "samples": samples}.items():
         if not isinstance(frame, pd.DataFrame):
             raise InputError(f"`{name}` must be a pandas DataFrame, not {type(frame).__name__}.")
+    if wrong := [dtype for dtype in set(methylation.dtypes) if not pd.api.types.is_numeric_dtype(dtype)]:
+        column = methylation.columns[methylation.dtypes.isin(wrong)][0]
+        raise InputError(f"methylation: the column {column!r} is not numeric. Ids belong in the index.")
+    table = samples.reset_index(drop=samples.index.name in samples.columns)
+    known = spellings({text for _, column in table.items() for text in _ids(pd.Index(column.unique()))})
+    if is_transposed(
+        _ids(methylation.index[:2000]), _ids(methylation.columns[:2000]), MatrixOptions(), known
+    ):
+        methylation = methylation.T
     sites, sample_ids = _ids(methylation.index), _ids(methylation.columns)
     check_ids(sites, "site", "methylation")
-    table = samples.reset_index(drop=samples.index.name in samples.columns)
+    match_sample_lists({"samples": table}, sample_ids, [sample_id], analysis)
     cohort = assemble({"samples": table}, sample_ids, [sample_id], analysis)
     values, order = _values(methylation, sites, sample_ids), site_order(sites)
 
@@ -61,8 +75,14 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
         plan = planned.plan
         moments = analyse_bins(plan, read)
         outcome = conclude(planned, moments, read, pd.Index(sites), order, analysis, compare=False)
+    note_chromosomes([outcome.results], analysis)
     outcome.results.index = methylation.index.rename("site")
-    outcome.results.attrs.update(outcome.record.items())
+    record = {"config": analysis.model_dump(mode="json"), "versions": versions()} | outcome.record
+    record["complete_cases"] = int(outcome.cohort.complete.sum())
+    left_out = {reason: list(ids) for reason, ids in outcome.cohort.left_out.items()}
+    outcome.results.attrs.update((record | {"left_out": left_out}).items())
+    for warning in record["warnings"]:
+        warnings.warn(warning, stacklevel=2)
     return outcome.results
 
 
@@ -74,8 +94,6 @@ def _ids(labels: pd.Index) -> list[str]:
 
 def _values(frame: pd.DataFrame, sites: list[str], samples: list[str]) -> np.ndarray:
     """The matrix with each site's values adjacent, copied only if they are not."""
-    if text := [name for name, dtype in frame.dtypes.items() if not pd.api.types.is_numeric_dtype(dtype)]:
-        raise InputError(f"methylation: the column {text[0]!r} is not numeric. Site ids belong in the index.")
     given = frame.to_numpy(dtype=np.float64)
     values = given if given.flags.c_contiguous else np.empty(given.shape)
     for part in slices(len(given), 30 * given.shape[1]):  # Small enough to transpose within the cache.

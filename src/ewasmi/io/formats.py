@@ -5,43 +5,35 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
+import numpy as np
 
-from ewasmi.errors import InputError
-from ewasmi.io.files import atomic
+from ewasmi.errors import DamagedFileError
+from ewasmi.io.seals import read_sealed, write_sealed
 
 
-class DamagedFileError(InputError):
-    """A working file that cannot be used. The next run makes it again."""
+def mark(file: h5py.File, kind: str, version: int) -> None:
+    """Text of fixed length lies in the header, where HDF5 can check it, and not in its unchecked heap."""
+    file.attrs.update(format=np.bytes_(f"ewasmi {kind}"), version=version)
 
-    def __init__(self, path: Path, cause: object) -> None:
-        super().__init__(f"{path} is missing or damaged ({cause}). Run the same command again to remake it.")
+
+def check_mark(file: h5py.File, path: Path, kind: str, version: int) -> None:
+    if (file.attrs.get("format"), file.attrs.get("version")) != (f"ewasmi {kind}".encode(), version):
+        raise DamagedFileError(path, f"it is not a {kind} of format version {version}")
 
 
 @contextmanager
 def creating(path: Path, kind: str, version: int) -> Iterator[h5py.File]:
-    """Write a small file. It is built in memory, so that a full disk is an ordinary error."""
+    """Write a small, sealed file. It is built in memory, so that a full disk is an ordinary error."""
     with h5py.File.in_memory() as file:
-        file.attrs.update(format=f"ewasmi {kind}", version=version)
+        mark(file, kind, version)
         yield file
         file.flush()
-        with atomic(path) as temporary:
-            temporary.write_bytes(file.id.get_file_image())
-
-
-def open_file(path: Path, kind: str, version: int) -> h5py.File:
-    """Open a file of this kind and version. HDF5 itself notices one that was cut short."""
-    with decoding(path):
-        file = h5py.File(path, "r", locking=False)
-        if (file.attrs.get("format"), file.attrs.get("version")) != (f"ewasmi {kind}", version):
-            file.close()
-            raise DamagedFileError(path, f"it is not a {kind} of format version {version}")
-        return file
+        write_sealed(path, file.id.get_file_image())
 
 
 @contextmanager
-def decoding(path: Path) -> Iterator[None]:
-    """Blame the file for what h5py raises at a failed checksum or a broken index."""
-    try:
-        yield
-    except (OSError, KeyError, RuntimeError) as error:
-        raise DamagedFileError(path, error) from None
+def open_file(path: Path, kind: str, version: int) -> Iterator[h5py.File]:
+    """Open what `creating` wrote. HDF5 sees none of it before its seal has been checked."""
+    with h5py.File.in_memory(read_sealed(path)) as file:
+        check_mark(file, path, kind, version)
+        yield file

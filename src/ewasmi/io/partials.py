@@ -1,6 +1,6 @@
 """The partial results: one file for a run of bins, named `<fingerprint>-<first>-<last>.h5`.
 
-Its attribute `name` repeats that, and its one checksummed data set, `moments`, has a record for each
+Its attribute `name` repeats that, and its one data set, `moments`, has a record for each
 site of those bins, in the plan's order.
 """
 
@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ewasmi.io.formats import DamagedFileError, creating, decoding, open_file
+from ewasmi.errors import DamagedFileError
+from ewasmi.io.formats import creating, open_file
 
-VERSION = 1
+VERSION = 2
 STEM = re.compile(r"([0-9a-f]{16})-(\d+)-(\d+)")
 
 
@@ -31,11 +32,11 @@ def write_partial(folder: Path, fingerprint: str, bins: range, moments: np.ndarr
     name = stem(fingerprint, bins)
     with creating(folder / f"{name}.h5", "partial result", VERSION) as file:
         file.attrs["name"] = name
-        file.create_dataset("moments", data=moments, chunks=(min(len(moments), 8192),), fletcher32=True)
+        file["moments"] = moments
 
 
 def read_partial(path: Path) -> np.ndarray:
-    with open_file(path, "partial result", VERSION) as file, decoding(path):
+    with open_file(path, "partial result", VERSION) as file:
         if file.attrs["name"] != path.stem:
             raise DamagedFileError(path, "it holds other bins than its name says")
         return file["moments"][()]

@@ -1,15 +1,15 @@
-"""The plan's file. A bin job reads its group `plan`, and the gather `context` too."""
+"""The plan's file. A bin job reads its group `plan`, and the gather `cohort` and `context` too."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from ewasmi.io.files import digest
-from ewasmi.io.formats import creating, decoding, open_file
+from ewasmi.io.formats import creating, open_file
 from ewasmi.io.records import read_record, write_record
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,17 @@ class Outline:
     """The rough CPU time of all the bins."""
 
 
-def write_plan(path: Path, plan: Any, context: Any, depends_on: list[Any], **outline: Any) -> None:
+def write_plan(path: Path, planned: Any, depends_on: list[Any], **outline: Any) -> None:
     """`depends_on` is what decides the bins' results beside the plan's own content."""
+    context = {field.name: getattr(planned, field.name) for field in fields(planned)}
     with creating(path, "plan", VERSION) as file:
-        fingerprint = digest(write_record(file.create_group("plan"), plan), depends_on)
+        fingerprint = digest(write_record(file.create_group("plan"), context.pop("plan")), depends_on)
+        write_record(file.create_group("cohort"), context.pop("cohort"))
         write_record(file.create_group("context"), context)
         file.attrs["outline"] = json.dumps(asdict(Outline(fingerprint, **outline)))
 
 
 def read_plan(path: Path, *groups: str) -> tuple[Any, ...]:
     """The outline, and then the record of each group."""
-    with open_file(path, "plan", VERSION) as file, decoding(path):
+    with open_file(path, "plan", VERSION) as file:
         return Outline(**json.loads(file.attrs["outline"])), *(read_record(file[name]) for name in groups)

@@ -16,7 +16,7 @@ def write_record(group: h5py.Group, record: Any) -> str:
     outline = json.dumps(_outline(record, arrays)).encode()
     content = hashlib.sha256()
     for name, array in [("outline", np.frombuffer(outline, np.uint8)), *enumerate(arrays)]:
-        group.create_dataset(str(name), data=array, fletcher32=bool(array.size and array.ndim))
+        group[str(name)] = array
         content.update(f"{array.dtype.str}{array.shape}".encode() + array.tobytes())
     return content.hexdigest()
 

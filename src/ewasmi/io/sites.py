@@ -1,5 +1,6 @@
 """Reading the store, whose layout `ewasmi.io.store` describes. This needs numpy and h5py alone."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -8,44 +9,91 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from ewasmi.io.formats import open_file
+from ewasmi.errors import DamagedFileError
+from ewasmi.io.formats import check_mark
 
-VERSION = 1
+VERSION = 2
+_VERIFIED_VALUES = 250_000  # Few enough to stay in the cache.
+
+
+def row_checks(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(rows,) the sum of each row's 64-bit words and its number from 1, so that zeros do not pass."""
+    return values.view(np.uint64).sum(axis=1) + (rows + 1).astype(np.uint64)
 
 
 class Store:
-    def __init__(self, file: h5py.File) -> None:
-        self._file, self._values = file, file["values"]
-        self.checksum: str = file.attrs["checksum"]
+    """Whatever is read is checked, and damage is a `DamagedFileError`."""
+
+    def __init__(self, path: Path, file: h5py.File) -> None:
+        self._path, self._file, self._values = path, file, file["values"]
+        self.checksum: str = file.attrs["checksum"].decode()
         """Of the file that it was made from."""
 
     @cached_property
     def sites(self) -> list[str]:
         """The ids, in input order."""
-        return [site.decode() for site in self._file["sites"][()].tolist()]
+        return [site.decode() for site in self._whole("sites").tolist()]
 
     @cached_property
     def samples(self) -> list[str]:
-        return [sample.decode() for sample in self._file["samples"][()].tolist()]
+        return [sample.decode() for sample in self._whole("samples").tolist()]
 
     @cached_property
     def input_row(self) -> np.ndarray:
         """For each row of the store, its position in `sites`."""
-        return self._file["input_row"][()]
+        return self._whole("input_row")
 
     def read(self, rows: np.ndarray) -> np.ndarray:
         """These rows, in any order, as a new (rows, samples) array."""
         if not len(rows):
             return np.empty((0, self._values.shape[1]))
         first, stop = int(rows.min()), int(rows.max()) + 1
-        if stop - first > 4 * len(rows):
-            wanted, places = np.unique(rows, return_inverse=True)
-            return self._values[wanted][places]
-        slab = self._values[first:stop]
-        return slab if (np.diff(rows) == 1).all() else slab[rows - first]
+        with _decoding(self._path):
+            if stop - first > 4 * len(rows):
+                wanted, places = np.unique(rows, return_inverse=True)
+                values = self._values[wanted][places]
+            else:
+                slab = self._values[first:stop]
+                values = slab if (np.diff(rows) == 1).all() else slab[rows - first]
+        if (row_checks(values, rows) != self._checks[rows]).any():
+            raise DamagedFileError(self._path, "a site's values have changed")
+        return values
+
+    def verify(self) -> None:
+        """Read all of it."""
+        for name in ("sites", "samples", "input_row"):
+            self._whole(name)
+        rows, samples = self._values.shape
+        for some in np.array_split(np.arange(rows), rows * samples // _VERIFIED_VALUES + 1):
+            self.read(some)
+
+    @cached_property
+    def _checks(self) -> np.ndarray:
+        return self._whole("checks")
+
+    def _whole(self, name: str) -> np.ndarray:
+        with _decoding(self._path):
+            array, crc = self._file[name][()], self._file[name].attrs["crc"]
+        if zlib.crc32(array) != crc:
+            raise DamagedFileError(self._path, f"the checksum of its {name} is wrong")
+        return array
 
 
 @contextmanager
 def open_store(path: Path) -> Iterator[Store]:
-    with open_file(path, "store", VERSION) as file:
-        yield Store(file)
+    with _decoding(path):
+        file = h5py.File(path, "r", locking=False)
+    with file:
+        with _decoding(path):
+            check_mark(file, path, "store", VERSION)
+            store = Store(path, file)
+        yield store
+
+
+@contextmanager
+def _decoding(path: Path) -> Iterator[None]:
+    """Blame the file for what h5py raises at a broken header."""
+    try:
+        yield
+    except (OSError, KeyError, RuntimeError) as error:
+        raise DamagedFileError(path, error) from None

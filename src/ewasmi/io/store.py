@@ -1,9 +1,12 @@
 """Writing the store: the matrix with its sites in a pseudo-random order, so that a random bin is one read.
 
-The root has the attributes `format`, `version` and `checksum`, and four data sets:
+The root has the attributes `format`, `version` and `checksum`, and five data sets. All but the first
+have their CRC-32 in the attribute `crc`:
 
 values
     float64 (sites, samples), contiguous, its rows sorted by `site_order`.
+checks
+    For each row of `values`, its `row_checks`.
 sites
     The ids in input order, as fixed-length UTF-8.
 input_row
@@ -13,6 +16,7 @@ samples
 """
 
 import tempfile
+import zlib
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,9 +27,10 @@ import numpy as np
 import pandas as pd
 
 from ewasmi.io.files import atomic
+from ewasmi.io.formats import mark
 from ewasmi.io.ids import check_ids
 from ewasmi.io.matrix import Matrix, slices
-from ewasmi.io.sites import VERSION
+from ewasmi.io.sites import VERSION, row_checks
 
 _BUCKET_VALUES = 16_000_000
 _MOST_BUCKETS = 128
@@ -62,18 +67,25 @@ def write_store(matrix: Matrix, path: Path, source_checksum: str) -> None:
         check_ids(sites, "site", matrix.source)
         hashed = np.concatenate(hashes)
         places = _bucket_of(hashed, count)
-        with h5py.File(temporary, "w", locking=False) as store:
-            store.attrs.update(format="ewasmi store", version=VERSION, checksum=source_checksum)
-            store["sites"] = np.array([site.encode() for site in sites])
-            store["samples"] = np.array([sample.encode() for sample in matrix.samples])
-            store["input_row"] = np.argsort(hashed, kind="stable").astype(np.int64)
+        lists = {
+            "sites": np.array([site.encode() for site in sites]),
+            "samples": np.array([sample.encode() for sample in matrix.samples]),
+            "input_row": np.argsort(hashed, kind="stable").astype(np.int64),
+            "checks": np.empty(len(sites), np.uint64),
+        }
+        # From this version of the format on, HDF5 checksums its own headers.
+        with h5py.File(temporary, "w", locking=False, libver=("v110", "v110")) as store:
+            mark(store, "store", VERSION)
+            store.attrs["checksum"] = np.bytes_(source_checksum)
             stored = store.create_dataset("values", (len(sites), width), dtype=np.float64)
             start = 0
             for at, bucket in enumerate(buckets):
                 order = np.argsort(hashed[places == at], kind="stable")
                 with bucket:
-                    _copy_rows(bucket, order, stored, start)
+                    _copy_rows(bucket, order, stored, lists["checks"], start)
                 start += len(order)
+            for name, array in lists.items():
+                store.create_dataset(name, data=array).attrs["crc"] = zlib.crc32(array)
 
 
 def _bucket_of(hashes: np.ndarray, count: int) -> np.ndarray:
@@ -81,10 +93,15 @@ def _bucket_of(hashes: np.ndarray, count: int) -> np.ndarray:
     return (hashes >> 32) * count >> 32
 
 
-def _copy_rows(bucket: IO[bytes], order: np.ndarray, stored: h5py.Dataset, start: int) -> None:
+def _copy_rows(
+    bucket: IO[bytes], order: np.ndarray, stored: h5py.Dataset, checks: np.ndarray, start: int
+) -> None:
     if not len(order):
         return
     bucket.flush()
     rows = np.memmap(bucket, np.float64, "r", shape=(len(order), stored.shape[1]))
     for part in slices(len(rows), rows.shape[1], _COPIED_VALUES):
-        stored[start + part.start : start + part.stop] = rows[order[part]]
+        values = np.asarray(rows[order[part]])
+        places = np.arange(len(values)) + start + part.start
+        stored[places[0] : places[-1] + 1] = values
+        checks[places] = row_checks(values, places)

@@ -10,7 +10,7 @@ import pandas as pd
 from ewasmi.cohort.kinship import relationships, unrelated
 from ewasmi.cohort.pedigree import Pedigree, read_pedigree
 from ewasmi.config.longitudinal import COMPLETE, LongitudinalConfig
-from ewasmi.errors import InputError, listing
+from ewasmi.errors import InputError
 from ewasmi.imputation.linear import draw_linear
 from ewasmi.imputation.propensity import draw_propensity
 from ewasmi.longitudinal.design import independent_columns
@@ -41,18 +41,14 @@ class Inputs:
             return [unrelated(np.arange(len(keys)))]
         return relationships(self.pedigree, self.pedigree.keys.get_indexer(keys))
 
-    def notes(self) -> list[str]:
-        """Who was left out, and what was assumed."""
-        notes = list(self.study.notes)
+    def notes(self) -> dict[str, tuple[str, ...] | int]:
+        """What was assumed, each with its people, or with their number where they are not the study's."""
+        notes: dict[str, tuple[str, ...] | int] = dict(self.study.notes)
         if self.pedigree is not None:
             absent = self.study.keys.difference(self.pedigree.keys)
-            if len(absent):
-                notes.append(
-                    f"People not in the pedigree, taken as unrelated: {len(absent):,} ({listing(absent)})."
-                )
-            if self.pedigree.unlisted:
-                notes.append(f"Parents without a row, taken as founders: {self.pedigree.unlisted:,}.")
-        return notes
+            notes["People not in the pedigree, taken as unrelated"] = tuple(absent)
+            notes["Parents without a row, taken as founders"] = self.pedigree.unlisted
+        return {phrase: people for phrase, people in notes.items() if people}
 
 
 @dataclass(frozen=True)
@@ -83,7 +79,12 @@ def load(config: LongitudinalConfig, method: str | None = None) -> Inputs:
             f"{config.imputations} imputations of {len(study.visits):,} visits pass the limit of "
             f"{MOST_IMPUTED_ROWS:,} rows. Lower `imputations`."
         )
-    people_in_window(study, config)
+    pressures = study.visits["sbp"][people_in_window(study, config)].dropna()
+    if pressures.nunique() == 1:
+        raise InputError(
+            f"{path}: every pressure within `age_window` is {pressures.iloc[0]:g}, so there is nothing to "
+            "analyse. Check the column, or name the right one as `columns: {sbp: NAME}`."
+        )
     return Inputs(study, pedigree)
 
 
@@ -157,6 +158,8 @@ def analyse_method(inputs: Inputs, method: str, config: LongitudinalConfig) -> M
         trait = data["sbp_adjusted"][counted].groupby(visits["person"]).mean().to_numpy()
         estimate = inverse @ trait
         residual = trait - design @ estimate
+        if np.abs(residual).max() < 1e-9 * np.abs(trait).max():
+            raise InputError("Sex and BMI give everyone's mean pressure exactly. Check the column `sbp`.")
         se = np.sqrt((inverse**2).sum(axis=1) * (residual @ residual) / df)
         imputed.append(data)
         traits.append(people.assign(sbp=trait, residual=residual))

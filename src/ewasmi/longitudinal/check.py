@@ -1,6 +1,7 @@
 """What `ewasmi check` says of a longitudinal study."""
 
 from ewasmi.config.longitudinal import COMPLETE, LongitudinalConfig
+from ewasmi.errors import listing
 from ewasmi.longitudinal.analysis import imputable_families, load, people_in_window
 from ewasmi.longitudinal.stepwise import plan_steps
 from ewasmi.stats.variance_components import PolygenicModel
@@ -34,4 +35,8 @@ def describe(config: LongitudinalConfig) -> str:
             f"{len(sizes):,} families of up to {max(sizes, default=1):,}."
         )
     lines.append(f"Methods: {', '.join(config.compared())}; {config.imputations} imputations.")
-    return "\n".join([*lines, *inputs.notes(), "", inputs.study.missingness().to_string(index=False)])
+    left_out = {f"People left out for {reason}": ids for reason, ids in inputs.study.left_out.items()}
+    for phrase, people in {**left_out, **inputs.notes()}.items():
+        named = f"{people:,}" if isinstance(people, int) else f"{len(people):,} ({listing(people, 3)})"
+        lines.append(f"{phrase}: {named}.")
+    return "\n".join([*lines, "", inputs.study.missingness().to_string(index=False)])

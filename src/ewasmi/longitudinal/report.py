@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
@@ -46,11 +46,13 @@ class Summary:
     visits: pd.DataFrame
     """The prepared visits, with their gaps."""
     missingness: pd.DataFrame
+    totals: dict[str, int | None]
     components: pd.DataFrame | None
     trait_model: pd.DataFrame
     draws: dict[str, pd.DataFrame]
-    """Each imputing method's drawn `sbp`, with the `age`."""
-    notes: list[str]
+    """Each imputing method's drawn `sbp`, with the `id` and the `age`."""
+    record: dict[str, Any]
+    """What `run.json` holds."""
 
 
 def write_report(path: Path, summary: Summary) -> None:
@@ -65,13 +67,12 @@ def write_report(path: Path, summary: Summary) -> None:
         summary.config.title or "Longitudinal blood pressure",
         config=summary.config,
         people=visits["person"].nunique(),
-        recorded=visits["sbp"].count(),
-        gaps=visits[["sbp", "treated"]].isna().sum(),
+        totals=summary.totals,
         heritability=heritability,
         trait_model=summary.trait_model.drop(columns="df").rename(columns=_NAMES),
         missingness=summary.missingness.astype({"visit": str}).rename(columns=_NAMES),
         imputation=imputation,
-        notes=summary.notes,
+        record=summary.record,
     )
 
 
@@ -120,8 +121,9 @@ def _distributions(summary: Summary) -> Markup:
     axes = drawing.subplots()
     for table, style in _sources(summary):
         # Edges between whole numbers, since pressures are recorded as such, often to the nearest 2 or 10.
-        edges = np.arange(table["sbp"].min() // 10 * 10 - 5.5, table["sbp"].max() + 10, 10)
-        axes.plot(edges[:-1] + 5, np.histogram(table["sbp"], edges, density=True)[0], **style)
+        bands = table.groupby((table["sbp"] + 5.5) // 10 * 10)["id"]
+        density = (bands.size() / len(table) / 10)[bands.nunique() >= summary.config.min_cell]
+        axes.plot(density.index, density, **style)
     axes.set(xlabel="Systolic pressure (mmHg)", ylabel="Density")
     axes.legend()
     return figure(drawing, "Recorded and imputed pressures, before any adjustment for treatment.")
@@ -131,8 +133,9 @@ def _by_age(summary: Summary) -> Markup:
     drawing = new_figure()
     axes = drawing.subplots()
     for table, style in _sources(summary):
-        bands = table.groupby(table["age"] // AGE_BAND)[["age", "sbp"]]
-        means = bands.mean()[bands.size() >= FEWEST_IN_BAND]
+        bands = table.groupby(table["age"] // AGE_BAND)
+        enough = (bands.size() >= FEWEST_IN_BAND) & (bands["id"].nunique() >= summary.config.min_cell)
+        means = bands[["age", "sbp"]].mean()[enough]
         axes.plot(means["age"], means["sbp"], marker=".", **style)
     axes.axvspan(*summary.config.age_window, color=GREY, alpha=0.15, linewidth=0)
     axes.set(xlabel="Age", ylabel="Mean systolic pressure (mmHg)")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ewasmi.config.longitudinal import LongitudinalConfig
-from ewasmi.errors import InputError, listing, suggestion
+from ewasmi.errors import InputError, suggestion
 
 MEASURES = ["age", "sbp", "treated", "bmi", "height", "weight"]
 PERSONAL = ["family", "id", "cohort", "sex"]
@@ -20,7 +20,10 @@ class Study:
     visits: pd.DataFrame
     """Sorted by `key`, then `visit`. `person` counts the keys from 0.
     Beside them: `id`, `cohort`, `sex`, `age`, `bmi`, and `sbp` and `treated`, which alone have gaps."""
-    notes: tuple[str, ...]
+    notes: dict[str, tuple[str, ...]]
+    """The people of whom something was assumed, under a phrase that says what."""
+    left_out: dict[str, tuple[str, ...]]
+    """The ids that are not analysed, under the reason."""
 
     @property
     def keys(self) -> pd.Index:
@@ -63,23 +66,32 @@ def prepare(records: pd.DataFrame, config: LongitudinalConfig, source: str) -> S
     records
         As `visits.parse_visits` returns them.
     """
-    notes: list[str] = []
-    records = _eligible(records, config.min_visits, source, notes)
+    notes: dict[str, tuple[str, ...]] = {}
+    records, left_out = _eligible(records, config.min_visits, source)
     visits = _follow_up(records, _calendar(records, config, source))
     visits["person"] = pd.factorize(visits["key"])[0]
     sized = visits["bmi"].notna() | (visits["height"].notna() & visits["weight"].notna())
-    filled = {"age": visits["age"].isna().sum(), "BMI": (~sized).sum()}
+    for name, rows in {"an age": visits["age"].isna(), "a BMI": ~sized}.items():
+        notes[f"People with {name} filled by rule"] = _ids(visits[rows])
     visits["age"] = _fill_ages(visits)
     visits["bmi"] = _fill_bmi(visits, notes)
     if visits["bmi"].isna().any():
         raise InputError(
             f"{source}: nobody has both a height and a weight. Fill them in, or give a bmi column."
         )
-    notes += [f"Values of {name} filled by rule: {count:,}." for name, count in filled.items() if count]
-    return Study(visits.drop(columns=["height", "weight", "years"]), tuple(notes))
+    visits = visits.drop(columns=["height", "weight", "years"])
+    return Study(visits, {phrase: ids for phrase, ids in notes.items() if ids}, left_out)
 
 
-def _eligible(records: pd.DataFrame, min_visits: int, source: str, notes: list[str]) -> pd.DataFrame:
+def _ids(rows: pd.DataFrame) -> tuple[str, ...]:
+    """The id of each person who has one of these rows."""
+    return tuple(map(str, rows.drop_duplicates("key")["id"]))
+
+
+def _eligible(
+    records: pd.DataFrame, min_visits: int, source: str
+) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
+    """The records of those who can be analysed, and the others' ids under each reason."""
     counts = records.groupby("key")[[*MEASURES, "sex"]].transform("count")
     has_size = (counts["bmi"] > 0) | ((counts["weight"] > 0) & (records["height"].count() > 0))
     reasons = {
@@ -88,19 +100,19 @@ def _eligible(records: pd.DataFrame, min_visits: int, source: str, notes: list[s
         "no sex": counts["sex"] == 0,
         "no BMI, and none that height and weight can give": ~has_size,
     }
-    kept = pd.Series(True, records.index)
+    kept, left_out = pd.Series(True, records.index), {}
     for reason, applies in reasons.items():
-        people = records.loc[kept & applies].drop_duplicates("key")["id"]
-        if len(people):
-            notes.append(f"People left out for {reason}: {len(people):,} ({listing(people, 3)}).")
+        if people := _ids(records.loc[kept & applies]):
+            left_out[reason] = people
         kept &= ~applies
     if not kept.any():
-        raise InputError(f"{source}: nobody is left to analyse. {' '.join(notes)}")
+        causes = "; ".join(f"{len(people):,} have {reason}" for reason, people in left_out.items())
+        raise InputError(f"{source}: nobody is left to analyse: {causes}.")
     if records.loc[kept, "treated"].isna().all():
         raise InputError(
             f"{source}: treatment is never recorded. If nobody was treated, fill the column with 0."
         )
-    return records[kept]
+    return records[kept], left_out
 
 
 def _calendar(records: pd.DataFrame, config: LongitudinalConfig, source: str) -> pd.DataFrame:
@@ -178,7 +190,7 @@ def _carried(values: pd.Series, person: pd.Series) -> pd.Series:
     return values.groupby(person).ffill().groupby(person).bfill()
 
 
-def _fill_bmi(visits: pd.DataFrame, notes: list[str]) -> pd.Series:
+def _fill_bmi(visits: pd.DataFrame, notes: dict[str, tuple[str, ...]]) -> pd.Series:
     person = visits["person"]
     height, weight = _carried(visits["height"], person), _carried(visits["weight"], person)
     unmeasured = height.isna() & weight.notna() & (visits["bmi"].groupby(person).transform("count") == 0)
@@ -189,7 +201,7 @@ def _fill_bmi(visits: pd.DataFrame, notes: list[str]) -> pd.Series:
         slope = np.linalg.lstsq(centred[["weight"]], centred["height"])[0][0]
         predicted = known["height"].mean() + slope * (means["weight"] - known["weight"].mean())
         height = height.mask(unmeasured, person.map(predicted))
-        notes.append(f"People whose height was predicted from weight: {person[unmeasured].nunique():,}.")
+        notes["People whose height was predicted from weight"] = _ids(visits[unmeasured])
     computed = weight / height**2
     # A BMI recorded at an earlier visit is more recent than a height and weight carried past it.
     recorded = visits["bmi"].fillna(computed.where(visits["height"].notna() | visits["weight"].notna()))

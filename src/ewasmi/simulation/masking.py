@@ -8,14 +8,17 @@ import numpy as np
 from scipy import special
 
 from ewasmi.cohort.cohort import Cohort, Variable
-from ewasmi.config.simulation import Condition, Mechanism
+from ewasmi.config.simulation import OBSERVED, Condition, Mechanism
 from ewasmi.errors import InputError, listing, suggestion
-from ewasmi.simulation.mechanisms import PAPER, paper_chances
+from ewasmi.simulation.mechanisms import PAPER, Gaps, own_gaps, paper_chances
 
 AT_RANDOM = 0.22
 """The chance under `MCAR`, which is about the share that the paper's mechanisms mask."""
 MASKS, ANALYSES, NULLS, REDUCTION, ILLUSTRATION = range(5)
 """The uses of the study's seed."""
+
+Chances = dict[str, np.ndarray] | Gaps
+"""The (samples,) chances of each variable that is masked on its own, or the cohort's own patterns."""
 
 
 def stream(seed: int, use: int, repeat: int = 0, name: str = "") -> np.random.Generator:
@@ -24,14 +27,20 @@ def stream(seed: int, use: int, repeat: int = 0, name: str = "") -> np.random.Ge
 
 
 def chances(
-    mechanism: Mechanism, cohort: Cohort, column: Callable[[str], Variable], site: Callable[[str], np.ndarray]
-) -> dict[str, np.ndarray]:
-    """For each variable that a mechanism masks, the (samples,) chances.
+    mechanism: Mechanism,
+    cohort: Cohort,
+    column: Callable[[str], Variable],
+    site: Callable[[str], np.ndarray],
+    whole: Cohort | None = None,
+) -> Chances:
+    """Each sample's chances of losing the values that a mechanism masks.
 
     Parameters
     ----------
     column, site
         Give any variable of the sample table, and any site's standardised values, in the cohort's samples.
+    whole
+        The cohort before its incomplete samples were left out.
     """
     names = [variable.name for variable in (*cohort.variables, *cohort.auxiliary)]
 
@@ -43,6 +52,8 @@ def chances(
     try:
         if unknown := [name for name in mechanism.mask if name not in names]:
             raise InputError(f"{unknown[0]!r} is not in the analysis. {suggestion(unknown[0], names)}")
+        if mechanism.name == OBSERVED:
+            return own_gaps(whole or cohort, cohort.ids, mechanism.mask)
         chance = _chance(mechanism, len(cohort.ids), complete, site)
         if not chance.any():
             raise InputError("it gives no sample a chance of losing a value. Choose another mechanism.")
@@ -103,14 +114,22 @@ def _shift(variable: Variable, effect: float | dict[str, float]) -> np.ndarray |
     return effect * (variable.values - variable.values.mean()) / variable.values.std()
 
 
-def masked(cohort: Cohort, chance: dict[str, np.ndarray], rng: np.random.Generator) -> Cohort:
+def shares(chance: Chances) -> dict[str, float]:
+    """The share of samples that are expected to lose each variable."""
+    each = chance.by_variable() if isinstance(chance, Gaps) else chance
+    return {name: float(own.mean()) for name, own in each.items()}
+
+
+def masked(cohort: Cohort, chance: Chances, rng: np.random.Generator) -> Cohort:
     """The cohort after one draw of what goes missing."""
+    if isinstance(chance, Gaps):
+        lost = chance.draw(rng)
+    else:
+        names = [one.name for one in (*cohort.variables, *cohort.auxiliary) if one.name in chance]
+        lost = {name: rng.random(len(cohort.ids)) < chance[name] for name in names}
 
     def lose(variable: Variable) -> Variable:
-        if variable.name not in chance:
-            return variable
-        lost = rng.random(len(variable.values)) < chance[variable.name]
-        return replace(variable, values=np.where(lost, np.nan, variable.values))
+        return replace(variable, values=np.where(lost.get(variable.name, False), np.nan, variable.values))
 
     return replace(
         cohort, variables=tuple(map(lose, cohort.variables)), auxiliary=tuple(map(lose, cohort.auxiliary))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ewasmi.config.simulation import NO_MECHANISM
 from ewasmi.downstream.page import figure, number, plot_style, write_page
+from ewasmi.downstream.records import WITHHELD
 from ewasmi.simulation import plots
 from ewasmi.simulation.measures import SHUFFLED
 from ewasmi.simulation.summary import Summary
@@ -52,7 +53,7 @@ _EVENTS = {"mechanism": "Mechanism", "label": "Method", "event": "What happened"
 
 def write_report(path: Path, summary: Summary, record: dict[str, Any]) -> None:
     """Write the self-contained report. `record` is what `run.json` holds."""
-    performance, term, config = summary.performance, record["terms"][0], record["config"]
+    performance, term, config = summary.performance, [*record["terms"], WITHHELD][0], record["config"]
     complete, compared = performance.iloc[:1], performance.iloc[1:]
     calibration = _informative(summary.calibration[summary.calibration["term"].isin(["", term])], config)
     with plot_style():
@@ -88,7 +89,6 @@ def write_report(path: Path, summary: Summary, record: dict[str, Any]) -> None:
         illustration=None
         if summary.illustration.empty
         else with_errors(summary.illustration, {"outcome": "Outcome", "sd": "SD"}, _ILLUSTRATION),
-        failed=int(performance["failed"].sum()),
         events=summary.events[list(_EVENTS)].rename(columns=_EVENTS),
     )
 

@@ -9,23 +9,20 @@ import pandas as pd
 from ewasmi.cohort.cohort import Cohort, Variable
 from ewasmi.cohort.matching import find_column, match_samples
 from ewasmi.config.analysis import Settings
-from ewasmi.config.simulation import Compared, SimulationConfig
+from ewasmi.config.simulation import OBSERVED, Compared, SimulationConfig
 from ewasmi.errors import InputError, listing
 from ewasmi.ewas.assembly import assemble, named_variable
 from ewasmi.ewas.bins import Plan, analyse_bins
 from ewasmi.ewas.cost import Forecast, forecast
-from ewasmi.ewas.exclusions import listed_ids, tested_rows
+from ewasmi.ewas.exclusions import listed_ids, match_sample_lists, tested_rows
 from ewasmi.ewas.planning import make_plan
 from ewasmi.ewas.results import Results, pool
 from ewasmi.ewas.sites import Preparation, Reader, Sites
 from ewasmi.io.sites import Store
 from ewasmi.io.tables import numbers, read_table
-from ewasmi.simulation.masking import MASKS, REDUCTION, chances, masked, stream
+from ewasmi.simulation.masking import MASKS, REDUCTION, Chances, chances, masked, stream
 
 _MASKS_TRIED = 5
-
-Chances = dict[str, dict[str, np.ndarray]]
-"""By mechanism, and then by masked variable."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,8 @@ class Study:
     """The arrays have one row for each site that is studied."""
 
     cohort: Cohort
-    chances: Chances
+    chances: dict[str, Chances]
+    """By mechanism."""
     terms: tuple[str, ...]
     rows: np.ndarray
     """The sites' rows in the store, rising."""
@@ -59,13 +57,15 @@ def by_term(table: pd.DataFrame, terms: tuple[str, ...], statistic: str) -> np.n
 
 def complete_cohort(
     config: SimulationConfig, tables: dict[str, pd.DataFrame], samples: Sequence[str]
-) -> tuple[Cohort, Callable[[str], Variable]]:
-    """The cohort with nothing missing, and a way to take any other column in its samples."""
+) -> tuple[Cohort, Callable[[str], Variable], Cohort]:
+    """The cohort with nothing missing, a way to take any other column in its samples, and the whole one."""
     settings = config.settings()
-    cohort = assemble(tables, samples, config.sample_id, settings)
+    match_sample_lists(tables, samples, config.sample_id, settings)
+    cohort = whole = assemble(tables, samples, config.sample_id, settings)
     if not cohort.complete.all():
         lacking = [variable.name for variable in cohort.variables if variable.missing.any()]
-        if not config.drop_incomplete or not cohort.complete.any():
+        is_asked = config.drop_incomplete or OBSERVED in [mechanism.name for mechanism in config.mechanisms]
+        if not is_asked or not cohort.complete.any():
             raise InputError(
                 f"A simulation starts from complete data, and {(~cohort.complete).sum():,} samples of "
                 f"{' and '.join(tables)} lack {listing(lacking)}. Give a complete table, or study the "
@@ -77,14 +77,14 @@ def complete_cohort(
         settings = settings.model_copy(update={"exclude_samples": excluded})
         cohort = replace(assemble(tables, samples, config.sample_id, settings), left_out=left_out)
     matched = match_samples(tables, samples, config.sample_id, listed_ids(settings.exclude_samples))
-    return cohort, lambda name: named_variable(matched, name, settings)
+    return cohort, lambda name: named_variable(matched, name, settings), whole
 
 
 def trial(
     config: SimulationConfig,
     cohort: Cohort,
     name: str,
-    chance: dict[str, np.ndarray],
+    chance: Chances,
     compared: Compared,
     sites: int = 1,
 ) -> Forecast:
@@ -112,7 +112,7 @@ def read_truth(config: SimulationConfig, terms: tuple[str, ...]) -> pd.DataFrame
 def set_up(config: SimulationConfig, tables: dict[str, pd.DataFrame], store: Store) -> Study:
     """Check the study against its data, and analyse the complete data."""
     settings = config.settings()
-    cohort, column = complete_cohort(config, tables, store.samples)
+    cohort, column, whole = complete_cohort(config, tables, store.samples)
     ids = pd.Index(store.sites)[store.input_row]
     rows = tested_rows(store.sites, store.input_row, settings)
     as_given = Preparation(cohort.columns, settings.outliers, settings.winsorise_fraction, "as_given")
@@ -125,7 +125,9 @@ def set_up(config: SimulationConfig, tables: dict[str, pd.DataFrame], store: Sto
     def read(positions: np.ndarray) -> np.ndarray:
         return store.read(rows[positions])
 
-    chance = {mechanism.name: chances(mechanism, cohort, column, site) for mechanism in config.mechanisms}
+    chance = {
+        mechanism.name: chances(mechanism, cohort, column, site, whole) for mechanism in config.mechanisms
+    }
     for name in chance:
         for compared in config.compared():
             trial(config, cohort, name, chance[name], compared)

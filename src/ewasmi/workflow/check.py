@@ -1,19 +1,21 @@
-"""What `ewasmi check` says of an EWAS. It reads the sample tables and the top of the matrix."""
+"""What `ewasmi check` says of an EWAS. It reads the sample tables and, mostly, just the matrix's top."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pandas as pd
 
 from ewasmi.cohort.cohort import Cohort, Variable
-from ewasmi.config.analysis import Analysis
-from ewasmi.config.ewas import EwasConfig
-from ewasmi.downstream.outputs import check_output_inputs
+from ewasmi.config.analysis import Settings
+from ewasmi.config.ewas import EwasConfig, Inputs
 from ewasmi.errors import listing
 from ewasmi.ewas.assembly import assemble
-from ewasmi.ewas.cost import forecast
-from ewasmi.ewas.exclusions import listed_ids
+from ewasmi.ewas.cost import Forecast, forecast
+from ewasmi.ewas.exclusions import match_sample_lists, match_site_lists
+from ewasmi.io.matrices import Matrix
 from ewasmi.workflow.inputs import check_manifest, check_values, open_methylation, parts_read, sample_tables
+from ewasmi.workflow.overview import aligned, once
 from ewasmi.workflow.schedule import JOB_SECONDS, bins_per_job
 
 LOCAL_START, SLURM_START = 0.5, 5.0
@@ -23,38 +25,93 @@ _PROFILES = {
     "--profile slurm": ({"bins_per_job": 1}, SLURM_START),
     "--profile slurm-packed": ({"seconds_per_job": JOB_SECONDS}, SLURM_START),
 }
+_SCALES = {"as_given": "as given", "standardised": "standardised", "m_value": "as M-values"}
+_OUTLIERS = {"keep": "kept", "iqr": "set missing beyond 3 IQRs", "winsorise": "winsorised"}
 
 
 def describe(config: EwasConfig) -> str:
-    check_output_inputs(config)
+    """Facts that analyses share are given once."""
+    parts = config.parts()
     tables = sample_tables(config)
     matrix = open_methylation(config, tables)
     start = matrix.check_start()
-    check_manifest(config, matrix, start)
-    lines = [f"Matrix: {len(matrix.samples):,} samples and about {matrix.estimated_sites:,} sites."]
+    for outputs in {one.outputs.manifest: one.outputs for one in parts.values()}.values():
+        check_manifest(outputs, matrix, start)
+    analyses = {folder: part.analysis for folder, part in parts.items()}
+    ids = site_ids(matrix, analyses.values())
+    sites = matrix.estimated_sites if ids is None else len(ids)
+    models = {folder: analysis for folder, analysis in analyses.items() if not analysis.stratum}
+    matches = {folder: exclusions(config, one, tables, matrix, ids) for folder, one in models.items()}
+    cohorts = {
+        folder: assemble(tables, matrix.samples, config.sample_id, one) for folder, one in analyses.items()
+    }
+    for folder, analysis in analyses.items():
+        check_values(analysis, cohorts[folder].columns, matrix, start)
+    forecasts = {folder: forecast(cohorts[folder], one, sites) for folder, one in analyses.items()}
+
+    variables = [one for folder in models for one in (*cohorts[folder].variables, *cohorts[folder].auxiliary)]
+    width = max(len(variable.name) for variable in variables)
+    lines = [f"Matrix: {len(matrix.samples):,} samples and {'about ' * (ids is None)}{sites:,} sites."]
     lines += parts_read(tables, matrix)
-    for folder, analysis in config.analyses().items():
-        listed_ids(analysis.exclude_sites)
-        cohort = assemble(tables, matrix.samples, config.sample_id, analysis)
-        check_values(analysis, cohort.columns, matrix, start)
-        lines += ["", f"{folder or 'Analysis'}: site ~ {analysis.model}, testing {analysis.exposure}"]
-        lines += [f"  {line}" for line in _people(cohort)]
-        lines += [
-            f"  {line}" for line in _work(cohort, analysis, matrix.estimated_sites, config.bins_per_job)
-        ]
-    return "\n".join(lines)
+    lines += once({folder: [*matches[folder], *_people(cohorts[folder])] for folder in models})
+    lines += ["", *dict.fromkeys(_variable(variable, width) for variable in variables)]
+    lines += [*dict.fromkeys(f"Note: {note}" for variable in variables for note in variable.notes), ""]
+    for folder, analysis in models.items():
+        formula = analysis.model if "~" in analysis.model else f"site ~ {analysis.model}"
+        lines.append(f"{folder or 'Model'}: {formula}, testing {cohorts[folder].exposure}")
+    lines += once(
+        {folder: _settings(one, cohorts[folder], forecasts[folder]) for folder, one in models.items()}
+    )
+    lines += once({folder: [f"Note: {what}." for what in one.notes] for folder, one in forecasts.items()})
+    rows = [
+        [folder, f"{len(cohort.ids):,}", f"{cohort.complete.sum():,}", _bins(forecasts[folder], sites)]
+        for folder, cohort in cohorts.items()
+    ]
+    lines += ["", *aligned([["", "samples", "complete cases", "work"], *rows]), ""]
+    return "\n".join([*lines, *_costs(list(forecasts.values()), sites, config.bins_per_job)])
+
+
+def site_ids(matrix: Matrix, analyses: Iterable[Settings]) -> pd.Index | None:
+    """The matrix's sites, if `exclude_sites` needs them: they can cost a reading of the whole file."""
+    if not any(analysis.exclude_sites for analysis in analyses):
+        return None
+    return pd.Index(matrix.sites or [site for ids, _ in matrix.blocks() for site in ids])
+
+
+def exclusions(
+    config: Inputs,
+    analysis: Settings,
+    tables: dict[str, pd.DataFrame],
+    matrix: Matrix,
+    sites: pd.Index | None,
+) -> list[str]:
+    """How much of each list of exclusions matched."""
+    lines = match_sample_lists(tables, matrix.samples, config.sample_id, analysis)
+    if sites is not None:
+        lines += match_site_lists(sites, analysis)
+    if analysis.exclude_chromosomes:
+        lines.append(f"Chromosomes left out: {', '.join(analysis.exclude_chromosomes)}.")
+    return lines
+
+
+def regression(settings: Settings) -> str:
+    """A sentence on the regression, the scale and the outlier rule."""
+    errors = f" ({settings.sandwich})" * (settings.regression == "sandwich")
+    return (
+        f"Regression: {settings.regression}{errors}; methylation {_SCALES[settings.scale]}; "
+        f"outliers {_OUTLIERS[settings.outliers]}."
+    )
 
 
 def _people(cohort: Cohort) -> Iterator[str]:
-    yield f"Samples: {len(cohort.ids):,} matched, of which {cohort.complete.sum():,} are complete cases."
+    yield f"Samples: {len(cohort.ids):,} matched."
     for why, ids in cohort.left_out.items():
         yield f"Left out, {len(ids):,} ({why}): {listing(ids)}"
-    width = max(len(variable.name) for variable in (*cohort.variables, *cohort.auxiliary))
-    for role, variables in {"": cohort.variables, "auxiliary; ": cohort.auxiliary}.items():
-        for variable in variables:
-            missing = f"{variable.missing.sum():>5,} missing ({variable.missing.mean():6.1%})"
-            yield f"{variable.name:<{width}}  {variable.kind:<10} {missing}  {role}{_values(variable)}"
-            yield from (f"Note: {note}" for note in variable.notes)
+
+
+def _variable(variable: Variable, width: int) -> str:
+    missing = f"{variable.missing.sum():>5,} missing ({variable.missing.mean():6.1%})"
+    return f"{variable.name:<{width}}  {variable.kind:<10} {missing}  {_values(variable)}"
 
 
 def _values(variable: Variable) -> str:
@@ -66,18 +123,25 @@ def _values(variable: Variable) -> str:
     return ", ".join([f"{first} (reference)", *others[:8], *["..."] * (len(others) > 8)])
 
 
-def _work(cohort: Cohort, analysis: Analysis, sites: int, asked: int | str) -> Iterator[str]:
-    sizing = forecast(cohort, analysis, sites)
-    yield from (f"Note: {what}." for what in sizing.notes)
-    bins, seconds = math.ceil(sites / sizing.bin_size), sizing.seconds
-    imputed = (
-        f"{analysis.imputations} imputations by {analysis.imputer}" if sizing.imputes else "no imputation"
-    )
-    yield f"Method: {analysis.method}, {imputed}; {bins:,} bins of {sizing.bin_size} sites."
+def _settings(analysis: Settings, cohort: Cohort, expected: Forecast) -> Iterator[str]:
+    yield regression(analysis)
+    imputed = f"{analysis.imputations} imputations by {analysis.imputer}"
+    yield f"Method: {analysis.method}, {imputed if expected.imputes else 'no imputation'}."
+    if cohort.auxiliary:
+        yield f"Auxiliary: {', '.join(variable.name for variable in cohort.auxiliary)}."
+
+
+def _bins(expected: Forecast, sites: int) -> str:
+    return f"{math.ceil(sites / expected.bin_size):,} bins of {expected.bin_size} sites"
+
+
+def _costs(forecasts: list[Forecast], sites: int, asked: int | str) -> Iterator[str]:
+    seconds = sum(one.seconds for one in forecasts)
     yield f"Rough CPU time of the bins: {_duration(seconds)}; with the start of each job:"
+    work = [(math.ceil(sites / one.bin_size), one.seconds) for one in forecasts]
     costs = []
     for name, (profile, start) in _PROFILES.items():
-        jobs = math.ceil(bins / bins_per_job(asked, profile, bins, seconds))
+        jobs = sum(math.ceil(bins / bins_per_job(asked, profile, bins, own)) for bins, own in work)
         costs.append(seconds + jobs * start)
         yield f"  {name:<23} {jobs:>7,} jobs  {_duration(costs[-1])}"
     if costs[1] > 1.5 * costs[2]:

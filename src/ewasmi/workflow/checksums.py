@@ -1,10 +1,13 @@
-"""Checksums of the inputs, remembered so that a large file is read for one only when it has changed."""
+"""Checksums of files, remembered so that a large file is read for one only when it has changed."""
 
 import json
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from ewasmi.io.files import atomic, checksum, require_file
+from ewasmi.errors import DamagedFileError
+from ewasmi.io.files import checksum, require_file
+from ewasmi.io.seals import read_sealed, write_sealed
 
 _SETTLED_NS = 2 * 10**9
 """A file younger than the coarsest clock's tick could change again and keep its times."""
@@ -15,16 +18,17 @@ class Checksums:
         self._cache = cache
         self._found: dict[Path, str] = {}
         try:
-            self._remembered = json.loads(cache.read_bytes())
-        except OSError, ValueError:
+            self._remembered = json.loads(read_sealed(cache))
+        except OSError, DamagedFileError:
             self._remembered = {}
 
-    def __call__(self, path: Path) -> str:
+    def __call__(self, path: Path, compute: Callable[[Path], str] = checksum) -> str:
+        """A file's SHA-256, or whatever else is always computed from this file."""
         if path not in self._found:
-            self._found[path] = self._look_up(path)
+            self._found[path] = self._look_up(path, compute)
         return self._found[path]
 
-    def _look_up(self, path: Path) -> str:
+    def _look_up(self, path: Path, compute: Callable[[Path], str]) -> str:
         require_file(path, may_be_empty=True)
         status = path.stat()
         # Unlike the modification time, the change time cannot be copied or set back.
@@ -32,11 +36,10 @@ class Checksums:
         *known, found = self._remembered.get(str(path), [None])
         if known != state:
             settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
-            found = checksum(path)
+            found = compute(path)
             if settled:
                 self._remembered[str(path)] = [*state, found]
         return found
 
     def save(self) -> None:
-        with atomic(self._cache) as temporary:
-            temporary.write_text(json.dumps(self._remembered))
+        write_sealed(self._cache, json.dumps(self._remembered).encode())

@@ -1,4 +1,4 @@
-"""Keys of the package's own source, since Snakemake does not notice a change in an imported module."""
+"""Where the package's own files are, and their keys: Snakemake does not notice a changed module."""
 
 from pathlib import Path
 
@@ -22,6 +22,14 @@ ANALYSES = tuple(
     )
 )
 EVERYTHING = ("**/*.py", "**/*.html")
+
+
+def workflow_root() -> Path:
+    """The checkout, if the package is run from one; otherwise the copy that the wheel holds."""
+    checkout = PACKAGE.parents[1]
+    return (
+        checkout if PACKAGE.parent.name == "src" and (checkout / "Snakefile").exists() else PACKAGE / "files"
+    )
 
 
 def code_key(patterns: tuple[str, ...]) -> str:

@@ -1,37 +1,43 @@
-"""The output folder: which of its files are ours, and who may write them.
+"""The output folder: who may write there, and how one whole set of results replaces another.
 
-The ledger lists the results that runs have claimed, and the stamps of the newest run. Working files need no
-guard, since they are written whole under names that say what they hold.
+No result is ever removed. The ledger names the folder to which a set will move before any of it does, so a
+run that is killed at any step leaves one that the next can finish.
 """
 
 import fcntl
 import json
-import re
+import os
 import shutil
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+import signal
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
-from ewasmi.errors import InputError, listing
-from ewasmi.io.files import TEMPORARY_PREFIX, atomic
+from ewasmi.errors import DamagedFileError, InputError, listing
+from ewasmi.io.files import checksum
+from ewasmi.io.seals import read_sealed, write_sealed
+from ewasmi.workflow.ledger import EMPTY, LEDGER, Ledger, dated, read_ledger, write_ledger
 
-LEDGER = ".ewasmi.json"
-VERSION = 1
-_RUNNING, _PUBLISHING = "work/running.lock", "work/publishing.lock"
-_KEYED = re.compile(r"(?:.*-)?([0-9a-f]{16})(?:[-.].*)?")
-
-Stamps = dict[str, list[str]]
+PREVIOUS = "previous"
+_RUNNING, _PUBLISHING, _LATEST = "work/running.lock", "work/publishing.lock", "work/.ewasmi-latest"
+_PREVIOUS_OF_VERSION_1 = "work/previous"
 
 
-def inspect(output: Path, names: list[str]) -> None:
+def inspect(output: Path, names: Collection[str]) -> None:
     """Stop if a run would write over a file that no run made."""
     if output.exists() and not output.is_dir():
         raise InputError(f"output: {output} is a file. Give a folder.")
-    claimed = _ledger(output)["files"]
-    names = [name for name in names if name not in claimed]
-    foreign = [name for name in names if (output / name).exists() or (output / name).is_symlink()]
-    if not (output / LEDGER).exists():
+    claimed = read_ledger(output, names).files
+    foreign = [name for name in names if name not in claimed and os.path.lexists(output / name)]
+    folders = {"work", "logs", PREVIOUS, *(str(parent) for name in names for parent in Path(name).parents)}
+    foreign += sorted(
+        name for name in folders if os.path.lexists(output / name) and not (output / name).is_dir()
+    )
+    if not (output / LEDGER).exists() and not (output / _PUBLISHING).exists():
         foreign += [f"{name}/" for name in ("work", "logs") if any((output / name).glob("*"))]
     if foreign:
         raise InputError(
@@ -40,30 +46,56 @@ def inspect(output: Path, names: list[str]) -> None:
         )
 
 
-def adopt(output: Path, stamps: Stamps) -> None:
-    """Make the folder ours, and ask again for any results that have lost a file."""
-    inspect(output, _all_names(stamps))
+def will_move(output: Path, path: Path) -> bool:
+    """Whether a file is a result that the next set will displace."""
+    moved = [(output / name).resolve() for name in read_ledger(output).files]
+    return path in moved or path.is_relative_to(output / _PREVIOUS_OF_VERSION_1)
+
+
+def adopt(output: Path, names: Collection[str]) -> None:
+    """Make the folder ours."""
+    inspect(output, names)
     if not (output / LEDGER).exists():
-        _write_ledger(output, [], {})
-    for stamp, names in stamps.items():
-        if not all((output / name).exists() for name in names):
-            (output / stamp).unlink(missing_ok=True)
+        write_ledger(output, read_ledger(output))
 
 
-def begin(output: Path, stamps: Stamps) -> IO[bytes]:
+def holds(output: Path, key: str, checksum_of: Callable[[Path], str]) -> bool:
+    """Whether the folder holds the whole set of the run with this key, unaltered."""
+    ledger = read_ledger(output)
+    return ledger.key == key and all(
+        _is_intact(output / name, sha, checksum_of) for name, sha in ledger.files.items()
+    )
+
+
+def begin(output: Path, names: Collection[str], latest: dict[str, Any]) -> IO[bytes]:
     """Become the folder's only run, for as long as the returned file is open or the process lives."""
+    (output / "work").mkdir(exist_ok=True)
     running = (output / _RUNNING).open("a+b")
     try:
         fcntl.flock(running, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise InputError(f"Another run is using {output}. Wait for it, or choose another `output`.") from None
-    with _locked(output, fcntl.LOCK_EX):
-        inspect(output, _all_names(stamps))
-        for stamp in output.glob("work/done-*"):
-            if f"work/{stamp.name}" not in stamps:
-                stamp.unlink()
-        _write_ledger(output, [*_ledger(output)["files"], *_all_names(stamps)], stamps)
+    with _locked(output):
+        inspect(output, names)
+        write_ledger(output, read_ledger(output, names))
+        write_sealed(output / _LATEST, json.dumps(latest).encode())
+        if (older := output / _PREVIOUS_OF_VERSION_1).is_dir():
+            place = (
+                output
+                / PREVIOUS
+                / _unused(output, f"private/{dated('0.1.0-previous', older.stat().st_mtime)}")
+            )
+            place.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(older, place)
     return running
+
+
+def latest_run(output: Path) -> dict[str, Any]:
+    """What the latest run gave to `begin`: its `key`, and the `overrides` on its command line."""
+    try:
+        return json.loads(read_sealed(output / _LATEST))
+    except DamagedFileError:
+        return {"key": None, "overrides": {}}
 
 
 def is_running(output: Path) -> bool:
@@ -78,72 +110,75 @@ def is_running(output: Path) -> bool:
 
 
 @contextmanager
-def withdrawn(stamp: Path) -> Iterator[None]:
-    """Set a stamp's outdated results aside. A job that has outlived its run stops here."""
-    output = stamp.parent.parent
-    with _locked(output, fcntl.LOCK_SH):
-        names = _ledger(output)["stamps"].get(f"work/{stamp.name}")
-        if names is None:
-            raise InputError(
-                "The config or an input has changed since this run began. Run the command again."
-            )
-        stamp.unlink(missing_ok=True)
-        _set_aside(output, names)
+def publishing(output: Path, key: str, fresh: Path) -> Iterator[None]:
+    """Make the files in `fresh` the folder's results. No other run begins until the block has ended."""
+    paths = sorted(filter(Path.is_file, fresh.rglob("*")))
+    files = {str(path.relative_to(fresh)): checksum(path) for path in paths}
+    with _locked(output):
+        if latest_run(output)["key"] != key:  # This job has outlived its run.
+            raise InputError("The config or an input has changed since this run began. Run it again.")
+        inspect(output, files)
+        if (ledger := read_ledger(output)).files == files:
+            altered = [name for name, sha in files.items() if not _is_intact(output / name, sha, checksum)]
+            _move(altered, output, output / PREVIOUS / _unused(output, f"{ledger.name}-altered"))
+            ledger = replace(ledger, key=key)
+        else:
+            _retire(output, ledger)
+            ledger = Ledger(key, _unused(output, dated(key[:8], time.time())), files)
+        write_ledger(output, ledger)
+        _move([name for name in files if not (output / name).exists()], fresh, output)
         yield
 
 
-@contextmanager
-def publishing(stamp: Path) -> Iterator[None]:
-    """The block writes a stamp's results, and the stamp follows if it succeeds."""
-    with withdrawn(stamp):
-        yield
-        stamp.touch()
+def withdraw(output: Path, key: str) -> Path | None:
+    """Move the results of any other run to `previous/`, and return their new place."""
+    with _locked(output):
+        ledger = read_ledger(output)
+        return _retire(output, ledger) if ledger.key != key else None
 
 
-def tidy(output: Path, stamps: Stamps, keys: Collection[str]) -> None:
-    """After a run has finished, clear away what it does not use."""
-    if not all((output / stamp).exists() for stamp in stamps):
-        return
-    wanted = _all_names(stamps)
-    _set_aside(output, set(_ledger(output)["files"]) - set(wanted))
-    _write_ledger(output, wanted, stamps)
-    results = {(output / name).parent for name in wanted}
-    for folder in results:
-        for path in [*folder.glob(f"{TEMPORARY_PREFIX}*"), *folder.glob(f"bins/{TEMPORARY_PREFIX}*")]:
-            path.unlink(missing_ok=True)
-    partials = (path for folder in results for path in folder.glob(f"bins/{'[0-9a-f]' * 16}-*-*.h5"))
-    for path in [*output.glob("work/*"), *output.glob("logs/*.log"), *partials]:
-        keyed = _KEYED.fullmatch(path.name)
-        if path.name.startswith(TEMPORARY_PREFIX) or (keyed and keyed[1] not in keys):
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-    shutil.rmtree(output / "logs/jobs", ignore_errors=True)
+def remove_if_empty(output: Path, folder: Path) -> None:
+    """Remove a folder that ewasmi has emptied, and each above it that is empty then."""
+    with suppress(OSError):
+        while folder != output:
+            folder.rmdir()
+            folder = folder.parent
 
 
-def _all_names(stamps: Stamps) -> list[str]:
-    return [name for names in stamps.values() for name in names]
+def _retire(output: Path, ledger: Ledger) -> Path | None:
+    """The folder's name says that it is incomplete until every file is there."""
+    place = output / PREVIOUS / f"{ledger.name}-incomplete"
+    _move(ledger.files, output, place)
+    if place.exists() and all((place / name).exists() for name in ledger.files):
+        place = place.rename(output / PREVIOUS / _unused(output, ledger.name))
+    write_ledger(output, EMPTY)
+    return place if place.exists() else None
 
 
-def _set_aside(output: Path, names: Collection[str]) -> None:
+def _move(names: Iterable[str], source: Path, target: Path) -> None:
     for name in names:
-        if (output / name).exists():
-            (previous := output / "work/previous" / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(output / name, previous)
+        if os.path.lexists(source / name):
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(source / name, target / name)
+            remove_if_empty(source, (source / name).parent)
+
+
+def _unused(output: Path, name: str) -> str:
+    names = (f"{name}-{number}" if number > 1 else name for number in count(1))
+    return next(name for name in names if not os.path.lexists(output / PREVIOUS / name))
+
+
+def _is_intact(path: Path, sha: str, checksum_of: Callable[[Path], str]) -> bool:
+    return path.is_file() and checksum_of(path) == sha
 
 
 @contextmanager
-def _locked(output: Path, mode: int) -> Iterator[None]:
+def _locked(output: Path) -> Iterator[None]:
+    """One process at a time changes the results, and Ctrl-C waits until it has done."""
     with (output / _PUBLISHING).open("a+b") as file:
-        fcntl.flock(file, mode)
-        yield
-
-
-def _ledger(output: Path) -> dict[str, Any]:
-    try:
-        return json.loads((output / LEDGER).read_bytes())
-    except FileNotFoundError, ValueError:
-        return {"files": [], "stamps": {}}
-
-
-def _write_ledger(output: Path, files: list[str], stamps: Stamps) -> None:
-    with atomic(output / LEDGER) as temporary:
-        temporary.write_text(json.dumps({"version": VERSION, "files": sorted(set(files)), "stamps": stamps}))
+        fcntl.flock(file, fcntl.LOCK_EX)
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)

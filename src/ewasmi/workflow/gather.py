@@ -1,54 +1,44 @@
 """The job that pools one analysis's bins and writes its results."""
 
-import platform
 from collections.abc import Mapping
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ewasmi import __version__
 from ewasmi.downstream.outputs import write_outputs
 from ewasmi.errors import InputError
 from ewasmi.ewas.bins import Plan
+from ewasmi.ewas.exclusions import note_chromosomes
 from ewasmi.ewas.outcome import Outcome, conclude
 from ewasmi.ewas.planning import Planned
 from ewasmi.io.partials import find, read_partial
 from ewasmi.io.plans import read_plan
+from ewasmi.io.seals import bundling
 from ewasmi.io.sites import open_store
-from ewasmi.workflow.folder import publishing
-from ewasmi.workflow.run import EwasRun, local_path
+from ewasmi.io.studies import load
+from ewasmi.workflow.run import EwasRun
 
 
-def gather(settings: Mapping[str, Any], folder: str, stamp: Path) -> None:
-    run = EwasRun.of(settings)
-    run.confirm(stamp, run.done[folder])
-    outcome = _outcome(run, folder)
-    with publishing(stamp):
-        write_outputs(Path(folder), outcome, run.config)
+def gather(settings: Mapping[str, Any], folder: str, path: Path) -> None:
+    with EwasRun.making(settings, path) as (run, temporary), bundling(temporary) as place:
+        part, disclosure = run.parts[folder], load(run.output / run.disclosure)[folder]
+        write_outputs(place, _outcome(run, folder), part.outputs, disclosure, part.name)
 
 
 def _outcome(run: EwasRun, folder: str) -> Outcome:
-    config, analysis = run.config, run.analyses[folder]
-    outline, plan, context = read_plan(Path(run.plans[folder]), "plan", "context")
-    planned = Planned(plan, **context)
-    with open_store(Path(run.store)) as store:
-        moments = collect(Path(folder, "bins"), outline.fingerprint, plan)
+    analysis = run.parts[folder].analysis
+    outline, plan, cohort, context = read_plan(run.output / run.plans[folder], "plan", "cohort", "context")
+    planned = Planned(plan=plan, cohort=cohort, **context)
+    with open_store(run.output / run.store) as store:
+        moments = collect(run.output / folder / "bins", outline.fingerprint, plan)
         outcome = conclude(planned, moments, store.read, pd.Index(store.sites), store.input_row, analysis)
-    inputs = {str(source): run.checksum(local_path(config, source)) for source in config.samples}
-    others = [*config.input_files(), config.manifest, config.published_hits]
-    inputs |= {str(path): run.checksum(path) for path in others if path}
-    versions = {name: version(name) for name in ("numpy", "scipy", "pandas", "h5py")}
-    record = {
-        "config": run.resolved(folder),
-        "versions": {"ewasmi": __version__, "python": platform.python_version()} | versions,
-        "inputs": {str(config.methylation): store.checksum} | inputs,
-        "fingerprint": outline.fingerprint,
-    }
-    return replace(outcome, record=record | outcome.record)
+    note_chromosomes([outcome.results, outcome.complete_case], analysis)
+    return replace(
+        outcome, record=run.provenance(folder) | {"fingerprint": outline.fingerprint} | outcome.record
+    )
 
 
 def collect(folder: Path, fingerprint: str, plan: Plan) -> np.ndarray:

@@ -11,15 +11,14 @@ import pandas as pd
 from ewasmi.downstream.outputs import check_output_inputs
 from ewasmi.errors import InputError
 from ewasmi.ewas.assembly import assemble
+from ewasmi.ewas.cost import forecast
 from ewasmi.ewas.exclusions import tested_rows
-from ewasmi.ewas.sizing import size_up
 from ewasmi.io.codings import origin
 from ewasmi.io.matrices import Matrix, open_matrix
 from ewasmi.io.matrix import Block
 from ewasmi.io.store import write_store
 from ewasmi.io.tables import read_table
 from ewasmi.io.text import UnreadableError
-from ewasmi.model.covariates import build_covariates
 from ewasmi.workflow.run import Run, local_path
 
 _CHEAP_BYTES = 100_000_000
@@ -88,19 +87,12 @@ def check_values(analysis: Any, columns: np.ndarray, matrix: Matrix, start: Bloc
 
 
 def prepare(settings: Mapping[str, Any], store: Path) -> None:
-    run = Run.of(settings)
-    with doubting_downloads(run.config):
-        _prepare(run, store)
-
-
-def _prepare(run: Run, store: Path) -> None:
-    config = run.config
-    tables = sample_tables(config)
-    matrix = open_methylation(config, tables)
-    if config.analysis == "ewas":  # A mistake should not wait for the import.
-        check_output_inputs(config)
-        for analysis in config.analyses().values():
-            cohort = assemble(tables, matrix.samples, config.sample_id, analysis)
-            size_up(build_covariates(cohort, analysis.model), analysis)
-    write_store(matrix, store, run.checksum(local_path(config, config.methylation)))
-    run.confirm(store, Run(config).store)
+    with Run.making(settings, store) as (run, temporary), doubting_downloads(run.config):
+        config = run.config
+        tables = sample_tables(config)
+        matrix = open_methylation(config, tables)
+        if config.analysis == "ewas":  # A mistake should not wait for the import.
+            check_output_inputs(config)
+            for analysis in config.analyses().values():
+                forecast(assemble(tables, matrix.samples, config.sample_id, analysis), analysis, 1)
+        write_store(matrix, temporary, run.checksum(local_path(config, config.methylation)))

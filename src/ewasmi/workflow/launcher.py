@@ -1,31 +1,72 @@
-"""Finding the workflow's files, and handing over to Snakemake."""
+"""Handing a run over to Snakemake."""
 
+import json
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
 
-from ewasmi.workflow.code import PACKAGE
+from ewasmi.workflow.code import workflow_root
+from ewasmi.workflow.overview import overview
+from ewasmi.workflow.run import Run
+from ewasmi.workflow.terminal import Terminal
 
-
-def workflow_root() -> Path:
-    """The checkout, if the package is run from one; otherwise the copy that the wheel holds."""
-    checkout = PACKAGE.parents[1]
-    return (
-        checkout if PACKAGE.parent.name == "src" and (checkout / "Snakefile").exists() else PACKAGE / "files"
-    )
+_LAST_LINES = 15
 
 
-def launch(config: Path, options: Sequence[str]) -> NoReturn:
+def launch(run: Run, config: Path, overrides: Sequence[str], options: Sequence[str], verbose: bool) -> int:
+    """Run the workflow in this process, so that the two end together, and return its exit status."""
+    # Snakemake is not given the config to read: its YAML has no limits, and takes `2024-13-45` for a date.
+    keys = {"config_file": str(config.absolute()), "overrides": overrides}
+    arguments = [
+        "--config",
+        *(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in keys.items()),
+    ]
+    arguments += [*_with_profiles(options)]
+    if verbose:
+        return _snakemake(arguments)
+    with Terminal() as terminal:
+        status = _snakemake(arguments)
+    if terminal.log is None and not status and "Nothing to be done" in terminal.logged():
+        print(f"Nothing to be done.\n{overview(run)}", file=sys.stderr)
+    elif terminal.log is None:  # It ran no job, as with --dry-run or a mistaken option.
+        lines = terminal.logged().splitlines(keepends=True)
+        usage = [at for at, line in enumerate(lines) if ": error: " in line]
+        sys.stderr.writelines(lines[usage[0] if usage else 1 :])
+    elif status and not terminal.explained:
+        print(
+            *terminal.logged().splitlines()[-_LAST_LINES:], f"Log: {terminal.log}", sep="\n", file=sys.stderr
+        )
+    return status
+
+
+def _with_profiles(options: Sequence[str]) -> list[str]:
+    """Snakemake's options. Ours are the first profiles, so that each key of the user's wins."""
     root = workflow_root()
     shipped = {path.name: str(path) for path in (root / "profiles").iterdir()}
     words = [
         part for word in options for part in (word.split("=", 1) if word.startswith("--profile=") else [word])
     ]
-    for at, word in enumerate(words[1:], 1):
-        if words[at - 1] == "--profile" and not any(Path(word).glob("*.yaml")):
-            words[at] = shipped.get(word.removeprefix("profiles/").rstrip("/"), word)
-    command = [sys.executable, "-m", "snakemake", "--configfile", str(config.absolute())]
-    command += ["--workflow-profile", shipped["default"], "--snakefile", str(root / "Snakefile"), *words]
-    os.execv(sys.executable, command)
+    profiles = []
+    while "--profile" in words[:-1]:
+        at = words.index("--profile")
+        profiles.append(words[at + 1])
+        del words[at : at + 2]
+    ours = [shipped["default"], shipped["local"]]
+    for name in profiles or [os.environ.get("SNAKEMAKE_PROFILE") or "none"]:
+        is_own = any(Path(name).glob("*.yaml"))
+        ours += [name if is_own else shipped.get(name.removeprefix("profiles/").rstrip("/"), name)]
+    chosen = [word for name in ours if name != "none" for word in ("--profile", name)]
+    return [*chosen, "--workflow-profile", "none", "--snakefile", str(root / "Snakefile"), *words]
+
+
+def _snakemake(arguments: list[str]) -> int:
+    from snakemake.cli import main
+
+    try:
+        main(arguments)
+    except SystemExit as ending:
+        if isinstance(ending.code, str):  # One of our own messages.
+            raise
+        return ending.code or 0
+    return 0

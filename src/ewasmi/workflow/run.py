@@ -1,21 +1,27 @@
 """The names of a run's working files. Each holds a key of all that the file depends on.
 
 A change of input, setting or code thus asks for files of other names, and no record need be kept of how a
-file was made. Names are relative to the output folder, where the jobs run.
+file was made. A key holds an input's content and not its place, so it is the same in a copy of the project.
+Names are relative to the output folder.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
 from ewasmi.config.load import build_config
+from ewasmi.config.outputs import SUMMARY_FILE
 from ewasmi.errors import InputError
-from ewasmi.io.files import digest
+from ewasmi.io.files import atomic, digest
 from ewasmi.workflow import code
 from ewasmi.workflow.checksums import Checksums
+
+KEY = "[0-9a-f]{16}"
+CHANGED = "An input or the code changed during the run. Run the same command again."
 
 
 def download_name(url: str) -> str:
@@ -27,19 +33,35 @@ def local_path(config: Any, source: Path | str) -> Path:
     return source if isinstance(source, Path) else config.output / download_name(source)
 
 
+def keys_in(name: object) -> set[str]:
+    return set(re.findall(KEY, str(name)))
+
+
 class Run:
+    """A config's analyses. Each is known by its folder within the output: "" for an only one."""
+
     def __init__(self, config: Any) -> None:
         self.config = config
-        self.checksum = Checksums(config.output / "work/checksums.json")
-        self.keys: set[str] = set()
-        """Those given out. A working file with any other key is stale."""
+        self.output: Path = config.output
+        self.checksum = Checksums(self.output / "work/.ewasmi-checksums")
         self.sources = config.sources() if hasattr(config, "sources") else []
         self.downloads = {download_name(url): url for url in self.sources if isinstance(url, str)}
-        self.keys.update(map(digest, self.downloads.values()))
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> Self:
-        return cls(build_config(settings))
+    @contextmanager
+    def making(cls, settings: Mapping[str, Any], path: Path) -> Iterator[tuple[Self, Path]]:
+        """Yield a job's run and a name to write. That becomes `path` if its key fitted before and after."""
+
+        def confirmed() -> Any:
+            run = new_run(config)
+            if not keys_in(path.parts[-2:]) <= run.keys():
+                raise InputError(CHANGED)
+            return run
+
+        config = build_config(settings)
+        with atomic(path) as temporary:
+            yield confirmed(), temporary
+            confirmed()
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -47,82 +69,180 @@ class Run:
         return self.config.model_dump(mode="json")
 
     @cached_property
+    def resolved(self) -> dict[str, dict[str, Any]]:
+        """The keys of each analysis, with every default filled in."""
+        return {"": self.config.model_dump()}
+
+    @cached_property
     def code(self) -> str:
         return code.code_key(code.ANALYSES)
 
     def key(self, *parts: object) -> str:
-        """A key of the data, the analyses' code and these parts."""
+        """A key of the matrix and the sample tables, the analyses' code and these parts."""
         reading = [self.store, self.config.sample_id] if self.sources else []
-        contents = list(map(self._content, [*self.sources, *self.config.input_files()]))
-        return self._issue(reading, contents, self.code, parts)
-
-    @cached_property
-    def whole_key(self) -> str:
-        """A key of the data, the whole config and all the code."""
-        return self.key(self.settings, code.code_key(code.EVERYTHING))
+        return digest(reading, self.code, self._contents([self.sources, parts]))
 
     @cached_property
     def store(self) -> str:
-        matrix, options = self._content(self.config.methylation), self.config.matrix.model_dump()
-        return f"work/store-{self._issue(matrix, options, code.code_key(code.READERS))}.h5"
+        matrix = self._contents([self.config.methylation, self.config.matrix.model_dump()])
+        return f"work/store-{digest(matrix, code.code_key(code.READERS))}.h5"
 
     @cached_property
-    def stamps(self) -> dict[str, list[str]]:
-        """Each file that marks finished results, with the files of those results."""
-        return {f"work/done-{self.whole_key}": self.file_names()}
+    def plans(self) -> dict[str, str]:
+        """What each analysis makes first. Once these are there, the inputs have proved sound."""
+        return {}
+
+    @cached_property
+    def disclosure(self) -> str:
+        """What may be shown of the people, which depends on every analysis, since two can be subtracted."""
+        return f"work/disclosure-{digest(self.plans, self.config.min_cell, self._all_code)}.h5"
+
+    @cached_property
+    def done(self) -> dict[str, str]:
+        """Each analysis's finished results, as one archive."""
+        return {
+            folder: f"work/done-{self.key(folder, keys, self.disclosure)}.tar"
+            for folder, keys in self.resolved.items()
+        }
+
+    @cached_property
+    def whole_key(self) -> str:
+        """A key of the whole set of results."""
+        return digest(self.done)
+
+    @property
+    def published(self) -> str:
+        """An empty file, which says that this set is the one in the output folder."""
+        return f"work/published-{self.whole_key}"
+
+    def sealed(self) -> list[str]:
+        """The working files that carry a seal, but for the bins'. A name may be a pattern."""
+        return [*self.plans.values(), self.disclosure, *self.done.values()]
+
+    def keys(self) -> set[str]:
+        """Those of every working file but the bins'."""
+        store = [self.store] if self.sources else []
+        return keys_in([*self.downloads, *store, *self.sealed(), self.published])
 
     def file_names(self) -> list[str]:
-        return self.config.file_names()
+        """Every result that the run may write."""
+        return [str(Path(folder, name)) for folder in self.resolved for name in self.config.file_names()]
 
-    def confirm(self, path: Path, name: str) -> None:
-        """Take back a file whose key no longer fits what it was made from."""
-        if path != Path(name):
-            path.unlink(missing_ok=True)
-            raise InputError("An input or the code changed during the run. Run the same command again.")
+    def inputs(self, folder: str) -> dict[str, Path | str]:
+        """Each file or URL that an analysis reads, under its key: `samples`, `samples 2`, and so on."""
+        found: dict[str, Path | str] = {}
+        for key, value in self.resolved[folder].items():
+            values = value if isinstance(value, list) else [value]
+            files = [one for one in values if isinstance(one, Path) or key in ("methylation", "samples")]
+            found |= {f"{key} {at}" if at > 1 else key: file for at, file in enumerate(files, 1)}
+        del found["output"]
+        return found
 
-    def _content(self, source: Path | str) -> object:
-        return [self.checksum(source), source.suffixes] if isinstance(source, Path) else source
+    def provenance(self, folder: str) -> dict[str, Any]:
+        """The start of an analysis's record."""
+        from ewasmi.io.results import versions
 
-    def _issue(self, *parts: object) -> str:
-        self.keys.add(key := digest(*parts))
-        return key
+        files = {key: local_path(self.config, source) for key, source in self.inputs(folder).items()}
+        inputs = {key: self.checksum(path) for key, path in files.items()}
+        return {"config": self.resolved[folder], "versions": versions(), "inputs": inputs}
+
+    @cached_property
+    def _all_code(self) -> str:
+        return code.code_key(code.EVERYTHING)
+
+    def _contents(self, value: Any) -> Any:
+        """A value in which each input's checksum stands for its path."""
+        if isinstance(value, Path):
+            return None if value == self.output else [self.checksum(value), value.suffixes]
+        if isinstance(value, Mapping):
+            return [[key, self._contents(item)] for key, item in value.items()]
+        return list(map(self._contents, value)) if isinstance(value, list | tuple) else value
 
 
 class EwasRun(Run):
-    """Each analysis has its own plan, bins and stamp, and is known by its folder: "" for an only one."""
+    @cached_property
+    def parts(self) -> dict[str, Any]:
+        return self.config.parts()
 
     @cached_property
-    def analyses(self) -> dict[str, Any]:
-        return self.config.analyses()
+    def resolved(self) -> dict[str, dict[str, Any]]:
+        shared = self.config.model_dump(exclude={"models", "strata", "bins_per_job"})
+        return {
+            folder: shared | part.outputs.model_dump() | part.analysis.model_dump()
+            for folder, part in self.parts.items()
+        }
 
     @cached_property
     def plans(self) -> dict[str, str]:
         pooling = {"alpha", "joint_test"}
         return {
-            folder: f"work/plan-{self.key(folder, analysis.model_dump(exclude=pooling))}.h5"
-            for folder, analysis in self.analyses.items()
+            folder: f"work/plan-{self.key(folder, part.analysis.model_dump(exclude=pooling))}.h5"
+            for folder, part in self.parts.items()
         }
 
     @cached_property
     def done(self) -> dict[str, str]:
-        config, everything = self.config, code.code_key(code.EVERYTHING)
-        shown = [self.checksum(path) for path in (config.manifest, config.published_hits) if path]
         return {
-            folder: f"work/done-{self._issue(plan, self.resolved(folder), shown, everything)}"
-            for folder, plan in self.plans.items()
+            folder: f"work/done-{self.key(folder, self.parts[folder].name, keys, self.disclosure)}.tar"
+            for folder, keys in self.resolved.items()
         }
 
-    @cached_property
-    def stamps(self) -> dict[str, list[str]]:
-        return {stamp: self._results(folder) for folder, stamp in self.done.items()}
-
     def file_names(self) -> list[str]:
-        return [name for folder in self.analyses for name in self._results(folder)]
+        parts = self.parts.items()
+        return [
+            SUMMARY_FILE,
+            *(str(Path(f, name)) for f, part in parts for name in part.outputs.file_names()),
+        ]
 
-    def _results(self, folder: str) -> list[str]:
-        return [str(Path(folder, name)) for name in self.config.file_names()]
 
-    def resolved(self, folder: str) -> dict[str, Any]:
-        """The keys of one analysis, with every default filled in."""
-        shared = self.config.model_dump(mode="json", exclude={"models", "strata", "bins_per_job"})
-        return shared | self.analyses[folder].model_dump(mode="json")
+class SimulationRun(Run):
+    @cached_property
+    def studies(self) -> dict[str, Any]:
+        return self.config.studies()
+
+    @cached_property
+    def resolved(self) -> dict[str, dict[str, Any]]:
+        return {folder: study.model_dump(exclude={"models"}) for folder, study in self.studies.items()}
+
+    @cached_property
+    def plans(self) -> dict[str, str]:
+        return {folder: f"work/study-{self.key(folder, keys)}.h5" for folder, keys in self.resolved.items()}
+
+    @cached_property
+    def rows(self) -> dict[str, dict[str, Any]]:
+        """Each study's rows, keyed by what decides them, so that a larger study reuses them."""
+        found = {}
+        for folder, study in self.studies.items():
+            shared = [
+                folder,
+                study.model_dump(include={"drop_incomplete", "reduce_to", "null_sites", "truth"}),
+            ]
+            found[folder] = {
+                self.key(shared, row[0] and row[0].model_dump(), study.settings(row[1]).model_dump()): row
+                for row in study.rows()
+            }
+        return found
+
+    @cached_property
+    def illustration(self) -> list[str]:
+        """Its file, if the config asks for it."""
+        key = self.key(self.config.seed, self.config.illustration_repeats)
+        return [f"work/illustration-{key}.h5"] * bool(self.config.illustration_repeats)
+
+    def sealed(self) -> list[str]:
+        repeats = [f"work/repeats-{key}/[0-9]*-[0-9]*.h5" for rows in self.rows.values() for key in rows]
+        return [*super().sealed(), *self.illustration, *repeats]
+
+
+class LongitudinalRun(Run):
+    @cached_property
+    def plans(self) -> dict[str, str]:
+        """Each method's tables, by its name."""
+        keys = self.config.model_dump(exclude={"methods", "title", "min_cell"})
+        return {method: f"work/method-{self.key(method, keys)}.tar" for method in self.config.compared()}
+
+
+def new_run(config: Any) -> Run:
+    return {"ewas": EwasRun, "simulation": SimulationRun, "longitudinal": LongitudinalRun}[config.analysis](
+        config
+    )

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
 
-from ewasmi.io.formats import DamagedFileError
+from ewasmi.errors import DamagedFileError
 from ewasmi.io.partials import find, read_partial, stem
 from ewasmi.io.plans import Outline, read_plan
-from ewasmi.io.sites import open_store
 from ewasmi.workflow.run import EwasRun
 
 UNPACKED_BINS = 100
@@ -51,19 +50,6 @@ def pack(bins: int, done: set[int], size: int) -> Iterator[range]:
             yield range(run[0], run[-1] + 1)
 
 
-def discard_damaged(store: Path, plans: list[Path]) -> None:
-    """Remove the store and any plan that cannot be read, so that they are made again."""
-    for path in filter(Path.exists, [store, *plans]):
-        try:
-            if path in plans:
-                read_plan(path, "plan", "context")
-            else:
-                with open_store(path):
-                    pass
-        except DamagedFileError:
-            path.unlink(missing_ok=True)
-
-
 class Schedule:
     """A run's bin jobs. Each analysis is surveyed once, so that its jobs do not shift as they finish."""
 
@@ -74,15 +60,14 @@ class Schedule:
 
     def outline(self, folder: str) -> Outline:
         if folder not in self._outlines:
-            [self._outlines[folder]] = read_plan(Path(self._run.plans[folder]))
-            self._run.keys.add(self._outlines[folder].fingerprint)
+            [self._outlines[folder]] = read_plan(self._run.output / self._run.plans[folder])
         return self._outlines[folder]
 
     def missing(self, folder: str) -> list[str]:
         """The partial files to ask for."""
         if folder not in self._missing:
             outline, place = self.outline(folder), Path(folder, "bins")
-            done, damaged = survey(place, outline.fingerprint)
+            done, damaged = survey(self._run.output / place, outline.fingerprint)
             for path in damaged:
                 path.unlink(missing_ok=True)
             size = bins_per_job(self._run.config.bins_per_job, self._profile, outline.bins, outline.seconds)

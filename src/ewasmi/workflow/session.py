@@ -2,78 +2,112 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import time
+from collections import UserDict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from ewasmi.config.load import load_config
+from ewasmi.config.load import build_config, load_config, parse_overrides
 from ewasmi.errors import InputError
-from ewasmi.workflow import folder
-from ewasmi.workflow.code import PACKAGE
-from ewasmi.workflow.job import MARK, logged_reason, reason
-from ewasmi.workflow.launcher import workflow_root
-from ewasmi.workflow.run import EwasRun, Run
-
-_MOST_REASONS = 5
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """End with the message alone."""
-    try:
-        yield
-    except (InputError, OSError) as error:
-        sys.exit(f"{MARK}{reason(error)}")
-
-
-def new_run(config: Any) -> Run:
-    return (EwasRun if config.analysis == "ewas" else Run)(config)
+from ewasmi.workflow import folder, upkeep
+from ewasmi.workflow.code import PACKAGE, workflow_root
+from ewasmi.workflow.job import plain_errors
+from ewasmi.workflow.ledger import dated
+from ewasmi.workflow.overview import overview
+from ewasmi.workflow.run import new_run
+from ewasmi.workflow.slurm import notice_forgotten_jobs
+from ewasmi.workflow.terminal import Terminal
+from ewasmi.workflow.watcher import Watcher
 
 
 class Session:
-    """One start of Snakemake. On a cluster each job has one too, which is not the `main` one."""
+    """One start of Snakemake. On a cluster each job has one too, which is not the main process.
+
+    Parameters
+    ----------
+    workflow, given
+        The Snakefile's `workflow` and `config`.
+    """
 
     _lock: IO[bytes]
 
     @plain_errors()
-    def __init__(self, files: Sequence[Path], overrides: Mapping[str, Any], main: bool) -> None:
-        if len(files) != 1:
-            raise InputError("Give one config, as in `--configfile config.yaml`. `ewasmi init` writes one.")
-        self.run = run = new_run(load_config(Path(files[0]), overrides))
-        self.output: Path = run.config.output
-        if not main:
-            return
+    def __init__(self, workflow: Any, given: Mapping[str, Any]) -> None:
+        self._workflow = workflow
+        self.is_module = not workflow.modifier.is_main_snakefile()
+        self._overrides: Mapping[str, Any] = {}
+        self.run = run = new_run(self._config(given))
+        # Snakemake would run a job again if a parameter of a built-in type changed. The keys decide that.
+        self.settings = UserDict(run.settings)
+        self.root = f"{run.output}/" if self.is_module else ""
+        """What begins each path in the rules. Alone, the workflow runs in the output folder."""
+        if "{" in self.root or "}" in self.root:
+            raise InputError(
+                f"output: Snakemake would read the braces in {run.output} as wildcards. Rename it."
+            )
         os.environ["EWASMI_SOURCE"] = str(PACKAGE.parent)  # Both are for envs/ewasmi.post-deploy.sh.
         os.environ["EWASMI_PINS"] = str(workflow_root() / "envs/requirements.txt")
-        folder.adopt(self.output, run.stamps)
-        run.checksum.save()
-        if run.sources:
-            from ewasmi.workflow.schedule import discard_damaged
+        if workflow.is_main_process:
+            upkeep.inspect(run)
+            run.keys()  # An input that is absent stops the run before it has made a folder.
+            folder.adopt(run.output, run.file_names())
+            upkeep.discard_damaged(run)
+            run.checksum.save()
+            notice_forgotten_jobs()
+            if self.is_module and not workflow.output_settings.dryrun:
+                self._claim()  # Snakemake calls no handler of a module.
 
-            plans = run.plans.values() if isinstance(run, EwasRun) else []
-            discard_damaged(self.output / run.store, [self.output / plan for plan in plans])
+    def _config(self, given: Mapping[str, Any]) -> Any:
+        files = self._workflow.overwrite_configfiles
+        if "config_file" in given and (self.is_module or not files):
+            self._overrides = parse_overrides(given.get("overrides", []))
+            return load_config(Path(given["config_file"]), self._overrides)
+        if self.is_module:
+            return build_config(given)
+        if len(files) != 1 or "config_file" in given:
+            raise InputError("Give one config, as in `--configfile config.yaml`. `ewasmi init` writes one.")
+        self._overrides = self._workflow.config_settings.config
+        return load_config(Path(files[0]), self._overrides)
+
+    def paths(self, *names: str | Iterable[str]) -> list[str]:
+        """Some working files, as the rules must name them."""
+        return [self.root + name for some in names for name in ([some] if isinstance(some, str) else some)]
+
+    def _claim(self) -> None:
+        latest = {"key": self.run.whole_key, "overrides": dict(self._overrides)}
+        self._lock = folder.begin(self.run.output, self.run.file_names(), latest)
 
     @plain_errors()
     def begin(self) -> None:
-        self._lock = folder.begin(self.output, self.run.stamps)
-        self._earlier_logs = self._logs()
+        from snakemake.logging import logger
+
+        self._claim()
+        self._watcher = Watcher(len(self._workflow.dag))
+        logger.addHandler(self._watcher)
+        if Terminal.active:
+            Terminal.active.start(self.run.output / "logs" / f"{dated('snakemake', time.time())}.log")
 
     @plain_errors()
     def succeed(self) -> None:
-        folder.tidy(self.output, self.run.stamps, self.run.keys)
-        for stamp, names in self.run.stamps.items():
-            if (self.output / stamp).exists():
-                reports = [f"Report: {self.output / name}" for name in names if name.endswith("report.html")]
-                print(*reports, sep="\n", file=sys.stderr)
+        if (self.run.output / self.run.published).exists():
+            self._say(overview(self.run))
 
     def fail(self) -> None:
-        """Repeat the jobs' reasons, which Snakemake's own messages have pushed out of sight."""
-        logs = sorted(log for log, _ in self._logs() - self._earlier_logs)
-        reasons = {text: log for log in logs if (text := logged_reason(log))}
-        for text, log in list(reasons.items())[:_MOST_REASONS]:
-            print(f"\n{MARK}{text}\n(from {log})", file=sys.stderr)
-        print("\nThe same command again does only what is missing.\n", file=sys.stderr)
+        """Give the jobs' reasons, and let no earlier results pass for those of inputs that proved sound."""
+        run, lines = self.run, self._watcher.failures() or ["The run was stopped."]
+        if all((run.output / name).exists() for name in run.plans.values()):
+            with suppress(OSError):
+                if place := folder.withdraw(run.output, run.whole_key):
+                    lines.append(f"The earlier results are now in {place}.")
+        lines.append("The same command again does only what is missing.")
+        if Terminal.active:
+            lines.append(f"Snakemake's log: {Terminal.active.log}")
+        self._say("\n".join(lines))
 
-    def _logs(self) -> set[tuple[Path, int]]:
-        return {(log, log.stat().st_mtime_ns) for log in self.output.glob("logs/**/*.log")}
+    def _say(self, text: str) -> None:
+        if Terminal.active:
+            Terminal.active.say(text)
+        else:
+            print(f"\n{text}\n", file=sys.stderr)

@@ -4,61 +4,57 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ewasmi.errors import InputError
-from ewasmi.io.results import versions
+from ewasmi.io.seals import bundling
 from ewasmi.io.sites import open_store
 from ewasmi.io.studies import load, save
 from ewasmi.simulation.illustration import illustrate
 from ewasmi.simulation.repeats import run_repeats
 from ewasmi.simulation.study import set_up
 from ewasmi.simulation.summary import summarise
-from ewasmi.workflow.folder import publishing, withdrawn
 from ewasmi.workflow.inputs import sample_tables
-from ewasmi.workflow.run import Run, local_path
+from ewasmi.workflow.run import SimulationRun
 from ewasmi.workflow.simulation_schedule import StudySchedule
 
 
-def study(settings: Mapping[str, Any], path: Path) -> None:
-    """Check the study, and analyse the complete data."""
-    run = Run.of(settings)
-    run.confirm(path, StudySchedule(run).study)
-    with open_store(Path(run.store)) as store:
-        made = set_up(run.config, sample_tables(run.config), store)
-        samples = len(store.samples)
-    run.confirm(path, StudySchedule(Run(run.config)).study)
-    with withdrawn(Path(f"work/done-{run.whole_key}")):
-        save(path, made, sites=len(made.rows) + run.config.null_sites, samples=samples)
+def study(settings: Mapping[str, Any], folder: str, path: Path) -> None:
+    """Check a study, and analyse its complete data."""
+    with (
+        SimulationRun.making(settings, path) as (run, temporary),
+        open_store(run.output / run.store) as store,
+    ):
+        config = run.studies[folder]
+        made = set_up(config, sample_tables(config), store)
+        save(
+            temporary,
+            made,
+            cohort=made.cohort,
+            shape=(len(made.rows) + config.null_sites, len(store.samples)),
+        )
 
 
-def repeats(settings: Mapping[str, Any], key: str, numbers: range, path: Path) -> None:
+def repeats(settings: Mapping[str, Any], folder: str, key: str, numbers: range, path: Path) -> None:
     """Run some repeats of the row that has this key."""
-    run = Run.of(settings)
-    schedule = StudySchedule(run)
-    if key not in schedule.rows:
-        raise InputError("An input or the code changed during the run. Run the same command again.")
-    made = load(Path(schedule.study))
-    with open_store(Path(run.store)) as store:
-        save(path, run_repeats(run.config, made, store.read, schedule.rows[key], numbers))
+    with (
+        SimulationRun.making(settings, path) as (run, temporary),
+        open_store(run.output / run.store) as store,
+    ):
+        made = load(run.output / run.plans[folder])
+        save(temporary, run_repeats(run.studies[folder], made, store.read, run.rows[folder][key], numbers))
 
 
 def illustration(seed: int, count: int, path: Path) -> None:
     save(path, illustrate(seed, count))
 
 
-def gather(settings: Mapping[str, Any], stamp: Path) -> None:
-    """Write the tables and the report, and then the stamp."""
+def gather(settings: Mapping[str, Any], folder: str, path: Path) -> None:
+    """Write a study's tables and its report."""
     from ewasmi.simulation.outputs import write_outputs  # The other jobs need not wait for matplotlib.
 
-    run = Run.of(settings)
-    run.confirm(stamp, f"work/done-{run.whole_key}")
-    config, schedule = run.config, StudySchedule(run)
-    results = [
-        (schedule.rows[key], [load(Path(name)) for name in names]) for key, names in schedule.files().items()
-    ]
-    summary = summarise(results, next((load(Path(name)) for name in schedule.illustration), None))
-    sources = [*config.sources(), *config.input_files()]
-    inputs = {str(source): run.checksum(local_path(config, source)) for source in sources}
-    with publishing(stamp):
-        write_outputs(
-            Path(), config, load(Path(schedule.study)), summary, {"versions": versions(), "inputs": inputs}
-        )
+    with SimulationRun.making(settings, path) as (run, temporary), bundling(temporary) as place:
+        results = [
+            (run.rows[folder][key], [load(run.output / name) for name in names])
+            for key, names in StudySchedule(run, folder).files().items()
+        ]
+        summary = summarise(results, next((load(run.output / name) for name in run.illustration), None))
+        made, disclosure = load(run.output / run.plans[folder]), load(run.output / run.disclosure)[folder]
+        write_outputs(place, run.studies[folder], made, summary, run.provenance(folder), disclosure)

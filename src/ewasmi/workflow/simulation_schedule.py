@@ -1,10 +1,10 @@
 """How a study's repeats are packed into jobs, and the names of their files."""
 
 import math
+from functools import cached_property
 
-from ewasmi.config.simulation import Row
-from ewasmi.io.studies import load_size
-from ewasmi.workflow.run import Run
+from ewasmi.io.studies import load
+from ewasmi.workflow.run import SimulationRun
 
 _JOB_VALUES = 100_000_000
 """The methylation values that a job analyses at 100 imputations, which take up to a minute or so."""
@@ -13,18 +13,9 @@ _PLAN_VALUES = 1_000_000
 
 
 class StudySchedule:
-    """A row's files are keyed by what decides them, so more methods, mechanisms or repeats reuse them."""
-
-    def __init__(self, run: Run) -> None:
-        self.config = config = run.config
-        self.study = f"work/study-{run.whole_key}.h5"
-        shared = config.model_dump(include={"drop_incomplete", "reduce_to", "null_sites", "truth"})
-        self.rows: dict[str, Row] = {
-            run.key(shared, row[0] and row[0].model_dump(), config.settings(row[1]).model_dump()): row
-            for row in config.rows()
-        }
-        key = run.key(config.seed, config.illustration_repeats)
-        self.illustration = [f"work/illustration-{key}.h5"] * bool(config.illustration_repeats)
+    def __init__(self, run: SimulationRun, folder: str) -> None:
+        self.config, self.rows = run.studies[folder], run.rows[folder]
+        self.study = run.output / run.plans[folder]
 
     def files(self) -> dict[str, list[str]]:
         """Each row's files of repeats. The study must have been set up."""
@@ -46,13 +37,13 @@ class StudySchedule:
         )
 
     def megabytes(self) -> int:
-        sites, samples = self._shape()
+        sites, samples = self._shape
         return 1500 + math.ceil((2000 * sites + 32 * self.config.null_sites * samples) / 1e6)
 
+    @cached_property
     def _shape(self) -> tuple[int, int]:
-        study = self.config.output / self.study
-        return load_size(study, "sites"), load_size(study, "samples")
+        return load(self.study, "shape")
 
     def _work(self) -> float:
-        sites, samples = self._shape()
+        sites, samples = self._shape
         return sites * samples * self.config.imputations / 100 + _PLAN_VALUES

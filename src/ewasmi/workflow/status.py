@@ -1,48 +1,61 @@
 """What `ewasmi status` says. It changes nothing."""
 
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
-from ewasmi.io.formats import DamagedFileError
+from ewasmi.errors import DamagedFileError
 from ewasmi.io.partials import find
 from ewasmi.io.plans import read_plan
-from ewasmi.workflow.folder import is_running
-from ewasmi.workflow.job import logged_reason
-from ewasmi.workflow.run import EwasRun, Run
+from ewasmi.io.seals import is_sealed
+from ewasmi.workflow.folder import PREVIOUS, holds, is_running, latest_run
+from ewasmi.workflow.job import STOPPED, logged_reason
+from ewasmi.workflow.ledger import read_ledger
+from ewasmi.workflow.run import EwasRun, Run, SimulationRun, keys_in
 from ewasmi.workflow.schedule import survey
 from ewasmi.workflow.simulation_schedule import StudySchedule
 
-STOPPED = "its job stopped with no message: it was killed or cancelled, or ran out of time, memory or disk"
 _MOST_LINES = 30
 
 
-def describe(run: Run) -> str:
-    output = run.config.output
-    running = is_running(output)
-    finished = all(
-        (output / name).exists() for stamp, names in run.stamps.items() for name in [stamp, *names]
-    )
+def describe(run: Run, overrides: Mapping[str, Any]) -> str:
+    output = run.output
+    running, finished = is_running(output), holds(output, run.whole_key, run.checksum)
     lines = []
-    if isinstance(run, EwasRun):
-        for folder in run.analyses:
-            first, *rest = _bins(run, folder, running)
-            lines += [f"{folder}: {first}" if folder else first, *rest]
-    elif run.config.analysis == "simulation" and not finished:
-        lines += _repeats(StudySchedule(run), running)
-    if not finished:
-        for log in sorted(output.glob("logs/*.log")):
-            keys = re.findall("[0-9a-f]{16}", log.name)
-            if (text := logged_reason(log)) and run.keys.issuperset(keys):
-                lines.append(f"Failed: {text} (log: {log})")
-    if running:
-        lines.append("A run is in progress.")
-    elif finished:
-        lines.append(f"The results are up to date, in {output}.")
-    else:
-        lines.append("There are no results for this config yet. `ewasmi run` does only what is missing.")
+    for folder in run.resolved:
+        own: list[str] = []
+        if isinstance(run, EwasRun) and (not finished or (output / run.plans[folder]).exists()):
+            own += _bins(run, folder, running)
+        elif isinstance(run, SimulationRun) and not finished:
+            own += _repeats(StudySchedule(run, folder), running)
+        lines += [f"{folder}: {line}" if folder and not at else line for at, line in enumerate(own)]
+    if finished and not running:
+        return "\n".join([*lines, f"The results are up to date, in {output}."])
+    keys = run.keys()
+    for log in sorted(output.glob("logs/*.log")):
+        if keys_in(log.name) & keys and (text := logged_reason(log)):
+            lines.append(f"Failed: {text} (log: {log})")
+    lines.append("A run is in progress." if running else _standing(run))
+    if (latest := latest_run(output))["key"] != run.whole_key and latest["overrides"] not in ({}, overrides):
+        words = shlex.join(f"{key}={value}" for key, value in latest["overrides"].items())
+        lines.append(f"The latest run had `--config {words}`. Add that to see how it stands.")
     return "\n".join(lines)
+
+
+def _standing(run: Run) -> str:
+    """What the output folder holds, when it is not this run's whole set."""
+    ledger = read_ledger(run.output)
+    if not ledger.files:
+        return "There are no results for this config yet. `ewasmi run` does only what is missing."
+    if ledger.key == run.whole_key:
+        return f"A result in {run.output} is missing or altered. `ewasmi run` restores it."
+    return (
+        f"The results in {run.output} are those of other settings, inputs or code. "
+        f"`ewasmi run` does only what is missing, and keeps them in {PREVIOUS}/."
+    )
 
 
 def _bins(run: EwasRun, folder: str, running: bool) -> Iterator[str]:
@@ -78,10 +91,10 @@ def _bins(run: EwasRun, folder: str, running: bool) -> Iterator[str]:
 
 def _repeats(schedule: StudySchedule, running: bool) -> list[str]:
     output = schedule.config.output
-    if not (output / schedule.study).exists():
+    if not is_sealed(schedule.study):
         return ["The repeats are pending: the study is not yet set up for this config and these inputs."]
     jobs = [Path(name) for names in schedule.files().values() for name in names]
-    absent = [job for job in jobs if not (output / job).exists()]
+    absent = [job for job in jobs if not is_sealed(output / job)]
     logs = (output / "logs/jobs" / job.relative_to("work").with_suffix(".log") for job in absent)
     failed = [
         f"  repeats {log.stem} failed: {text or STOPPED} (log: {log})"

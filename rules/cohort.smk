@@ -1,0 +1,64 @@
+# What an EWAS and a simulation share.
+
+from ewasmi.workflow.sizes import import_megabytes, import_minutes
+
+
+rule download:
+    output:
+        ROOT + "work/download-{key}/{name,file-[^/]*}",
+    log:
+        ROOT + "logs/download-{key}-{name}.log",
+    localrule: True  # Compute nodes need no network.
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=500,
+        runtime=600,
+    params:
+        url=lambda wildcards, output: RUN.downloads[output[0].removeprefix(ROOT)],
+    message:
+        "Downloading {wildcards.name}"
+    script:
+        "../scripts/download.py"
+
+
+rule prepare:
+    input:
+        ancient(paths(RUN.downloads)),
+    output:
+        ROOT + RUN.store,
+    log:
+        f"{ROOT}logs/{Path(RUN.store).stem}.log",
+    conda:
+        ENVIRONMENT
+    threads: 2
+    resources:
+        mem_mb=lambda wildcards, attempt: attempt * import_megabytes(CONFIG),
+        runtime=lambda wildcards, attempt: attempt * import_minutes(CONFIG),
+    params:
+        config=lambda wildcards: SESSION.settings,
+    message:
+        "Importing the matrix"
+    script:
+        "../scripts/prepare.py"
+
+
+rule disclosure:
+    input:
+        ancient(paths(RUN.plans.values())),
+    output:
+        ROOT + RUN.disclosure,
+    log:
+        f"{ROOT}logs/{Path(RUN.disclosure).stem}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=1000,
+        runtime=30,
+    params:
+        config=lambda wildcards: SESSION.settings,
+    message:
+        "Finding the small cells"
+    script:
+        "../scripts/disclosure.py"

@@ -1,0 +1,214 @@
+"""Which counts and figures of people may be shown, so that no small group can be had, even by subtraction.
+
+A count is the sum of a vector that has a 1 for each of its people, so whatever adding and subtracting the
+shown counts can give lies in the span of their vectors. Counts are taken in order of use to a reader, and one
+is shown unless it would bring a small group's vector into that span. This needs numpy alone.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ewasmi.cohort.cohort import Cohort, Variable
+
+GROUPS = ("all", "complete", "incomplete")
+MOST_PATTERNS = 12
+_ZERO = 1e-7
+
+Cell = tuple[str, ...]
+"""Such as ("size", group), ("level", group, variable, level) or ("left_out", reason)."""
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    """What one analysis must hide. By default, nothing."""
+
+    min_cell: int = 0
+    hidden: tuple[Cell, ...] = ()
+
+    def shows(self, *cell: str) -> bool:
+        return cell not in self.hidden
+
+    def is_small(self, count: int) -> bool:
+        return 0 < count < self.min_cell
+
+    def rare_levels(self, variable: Variable, among: np.ndarray | slice = slice(None)) -> list[str]:
+        """The levels that few of these people have."""
+        values = variable.values[among]
+        return [level for at, level in enumerate(variable.levels) if self.is_small((values == at).sum())]
+
+
+class Audit:
+    """The span of the counts shown so far.
+
+    Parameters
+    ----------
+    small
+        The people of each group that must stay out of it.
+    known
+        The (people,) vectors of counts that are shown in any case.
+    """
+
+    def __init__(self, small: Iterable[tuple[int, ...]], known: Iterable[np.ndarray] = ()) -> None:
+        groups = list(small)
+        self._members = np.array([person for group in groups for person in group], int)
+        self._group = np.repeat(np.arange(len(groups)), [len(group) for group in groups]).astype(int)
+        self._distance = np.array([len(group) for group in groups], float)
+        """Of each group's vector from the span, squared."""
+        self._basis: np.ndarray | None = None
+        self._rank = 0
+        self._answers: dict[bytes, bool] = {}
+        for vector in known:
+            self.admits(vector, anyway=True)
+
+    def admits(self, vector: np.ndarray, anyway: bool = False) -> bool:
+        """Whether a count can be shown beside the earlier ones. If so, it now is."""
+        if len(self._distance) and (name := vector.tobytes()) not in self._answers:
+            self._answers[name] = self._add(vector.astype(float), anyway)
+        return not len(self._distance) or self._answers[name]
+
+    def _add(self, vector: np.ndarray, anyway: bool) -> bool:
+        if self._basis is None:
+            self._basis = np.empty((16, len(vector)))
+        basis = self._basis[: self._rank]
+        for _ in range(2):  # The second pass removes the first one's rounding.
+            vector = vector - basis @ vector @ basis
+        if vector @ vector < _ZERO:
+            return True
+        vector /= np.linalg.norm(vector)
+        distance = self._distance - np.bincount(self._group, vector[self._members]) ** 2
+        if not anyway and ((distance < _ZERO) & (self._distance >= _ZERO)).any():
+            return False
+        if self._rank == len(self._basis):
+            self._basis = np.concatenate([self._basis, self._basis])
+        self._basis[self._rank], self._distance = vector, distance
+        self._rank += 1
+        return True
+
+
+def small_groups(vectors: Iterable[np.ndarray], min_cell: int) -> set[tuple[int, ...]]:
+    """The people of those (people,) masks that hold some, but fewer than `min_cell`."""
+    return {tuple(np.flatnonzero(mask).tolist()) for mask in vectors if 0 < np.count_nonzero(mask) < min_cell}
+
+
+def groups_of(cohort: Cohort) -> dict[str, np.ndarray]:
+    """The (samples,) masks of Table 1's columns."""
+    return dict(zip(GROUPS, (np.ones(len(cohort.ids), bool), cohort.complete, ~cohort.complete), strict=True))
+
+
+def patterns_of(cohort: Cohort, min_cell: int) -> dict[str, np.ndarray]:
+    """The (samples,) masks of the commonest sets of variables that are missing together, and of the rest."""
+    variables = (*cohort.variables, *cohort.auxiliary)
+    absent = np.transpose([variable.missing for variable in variables])
+    patterns, pattern, counts = np.unique(absent, axis=0, return_inverse=True, return_counts=True)
+    common = [at for at in np.argsort(-counts, kind="stable")[:MOST_PATTERNS] if counts[at] >= min_cell]
+    found = {
+        ", ".join(one.name for one, lacked in zip(variables, patterns[at], strict=True) if lacked)
+        or "nothing": pattern == at
+        for at in common
+    }
+    return found | ({"other patterns": rest} if (rest := ~np.isin(pattern, common)).any() else {})
+
+
+def decide(
+    cohorts: Mapping[str, Cohort], min_cell: int, unimputed: Collection[str] = ()
+) -> dict[str, Disclosure]:
+    """What each of a run's analyses must hide.
+
+    The number of samples in an analysis is in its results, and so is taken as known. For those that are
+    named in `unimputed`, it is that of the complete cases.
+    """
+    everyone = [
+        *(one.ids for one in cohorts.values()),
+        *(i for c in cohorts.values() for i in c.left_out.values()),
+    ]
+    place = {name: at for at, name in enumerate(dict.fromkeys(name for ids in everyone for name in ids))}
+    tables = {folder: _Table(cohort, place, min_cell) for folder, cohort in cohorts.items()}
+    small = _sensitive(list(tables.values()), min_cell)
+    known = [table.groups["complete" if name in unimputed else "all"] for name, table in tables.items()]
+    counts, columns = Audit(small, known), Audit(small)
+    hidden: dict[str, list[Cell]] = {folder: [] for folder in cohorts}
+
+    # A column of Table 1 is shown whole or not at all, since even its zeros would tell of a small group.
+    shown: list[tuple[str, str]] = []
+    for group in GROUPS:
+        for folder in sorted(tables, key=lambda name: -tables[name].groups[group].sum()):
+            people = tables[folder].groups[group]
+            if not counts.admits(people):
+                hidden[folder].append(("size", group))
+            elif columns.admits(people):
+                shown.append((folder, group))
+                continue
+            hidden[folder].append(("column", group))
+    sums: dict[str, Audit] = {}
+    for folder, group in shown:
+        for cell, people in tables[folder].cells(group):
+            if cell[0] == "mean" and cell[2] not in sums:
+                sums[cell[2]] = Audit(small)
+            if not (sums[cell[2]] if cell[0] == "mean" else counts).admits(people):
+                hidden[folder].append(cell)
+    for folder, table in tables.items():
+        for cell, people in table.others.items():
+            if not counts.admits(people) or 0 < people.sum() < min_cell:
+                hidden[folder].append(cell)
+    return {folder: Disclosure(min_cell, tuple(cells)) for folder, cells in hidden.items()}
+
+
+class _Table:
+    """One analysis's sets of people, as masks over the people of all the analyses."""
+
+    def __init__(self, cohort: Cohort, place: Mapping[str, int], min_cell: int) -> None:
+        def mask(ids: Iterable[str]) -> np.ndarray:
+            return np.bincount(np.array([place[name] for name in ids], int), minlength=len(place)) > 0
+
+        rows = np.array([place[name] for name in cohort.ids])
+
+        def spread(own: np.ndarray) -> np.ndarray:
+            return np.bincount(rows[own], minlength=len(place)) > 0
+
+        self.groups = {name: spread(own) for name, own in groups_of(cohort).items()}
+        self.others = {("pattern", name): spread(own) for name, own in patterns_of(cohort, min_cell).items()}
+        self.others |= {("left_out", reason): mask(ids) for reason, ids in cohort.left_out.items()}
+        self.parts: dict[str, dict[Cell, np.ndarray]] = {}
+        """For each variable: those who lack it, and then each level's people, or all who have a value."""
+        for variable in (*cohort.variables, *cohort.auxiliary):
+            levels: dict[Cell, np.ndarray] = {
+                ("level", name): spread(variable.values == at) for at, name in enumerate(variable.levels)
+            }
+            ordered = sorted(levels.items(), key=lambda item: -item[1].sum())
+            rest = ordered or [(("mean",), spread(~variable.missing))]
+            self.parts[variable.name] = dict([(("missing",), spread(variable.missing)), *rest])
+
+    def cells(self, group: str) -> Iterator[tuple[Cell, np.ndarray]]:
+        for name, parts in self.parts.items():
+            for (kind, *level), people in parts.items():
+                yield (kind, group, name, *level), people & self.groups[group]
+
+
+def _sensitive(tables: Sequence[_Table], min_cell: int) -> set[tuple[int, ...]]:
+    """The small groups: the tables' own cells, and the same cells among those by whom two groups differ."""
+    groups = _distinct(people for table in tables for people in table.groups.values())
+    parts = _distinct(people for table in tables for one in table.parts.values() for people in one.values())
+    numbers = groups.astype(np.float32)
+    within = numbers @ numbers.T == groups.sum(axis=1)
+    differences = (groups[outer] & ~groups[inner] for outer, inner in np.argwhere(within))
+    # People who are in just the same groups, such as those whom no stratum has.
+    alike = np.unique(groups, axis=1, return_inverse=True)[1].ravel()
+    derived = _distinct([*groups, *differences, *(alike == at for at in range(alike.max() + 1))])
+    small = small_groups(
+        [*derived, *(people for table in tables for people in table.others.values())], min_cell
+    )
+    sizes = derived.astype(np.float32) @ parts.T.astype(np.float32)
+    cells = np.argwhere((sizes > 0) & (sizes < min_cell))
+    small |= small_groups((derived[group] & parts[part] for group, part in cells), min_cell)
+    for table in tables:  # A total less its shown cells is the sum of its small ones.
+        for people in table.groups.values():
+            for one in table.parts.values():
+                own = [part & people for part in one.values() if np.count_nonzero(part & people) < min_cell]
+                small |= small_groups([np.any(own, axis=0)] if own else [], min_cell)
+    return small
+
+
+def _distinct(masks: Iterable[np.ndarray]) -> np.ndarray:
+    return np.array(list({mask.tobytes(): mask for mask in masks}.values()))

@@ -1,0 +1,76 @@
+"""Working files that show any damage: each ends with the CRC-32 of all that comes before."""
+
+import shutil
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ewasmi.errors import DamagedFileError
+from ewasmi.io.files import TEMPORARY_PREFIX, atomic
+
+_WHOLE = 0x2144DF1C
+"""The CRC-32 of any bytes that are followed by their own, least significant byte first."""
+_MISMATCH = "its checksum is wrong"
+
+
+def _crc(path: Path) -> int:
+    crc = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            crc = zlib.crc32(chunk, crc)
+    return crc
+
+
+def write_sealed(path: Path, content: bytes) -> None:
+    with atomic(path) as temporary:
+        temporary.write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
+
+
+def read_sealed(path: Path) -> bytes:
+    """The content that was written, or a `DamagedFileError`."""
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        raise DamagedFileError(path, "there is no such file") from None
+    if zlib.crc32(content) != _WHOLE or len(content) <= 4:
+        raise DamagedFileError(path, _MISMATCH)
+    return content[:-4]
+
+
+def is_sealed(path: Path) -> bool:
+    """Whether a file is there, and is as it was written."""
+    return path.is_file() and path.stat().st_size > 4 and _crc(path) == _WHOLE
+
+
+@contextmanager
+def scratch(parent: Path) -> Iterator[Path]:
+    """A new folder that lasts as long as the block."""
+    folder = Path(tempfile.mkdtemp(prefix=TEMPORARY_PREFIX, dir=parent))
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def bundling(path: Path) -> Iterator[Path]:
+    """Yield a folder, whose files become one sealed archive if the block succeeds."""
+    with scratch(path.parent) as folder, atomic(path) as temporary:
+        yield folder
+        with tarfile.open(temporary, "w") as archive:
+            for file in sorted(filter(Path.is_file, folder.rglob("*"))):
+                archive.add(file, file.relative_to(folder))
+        crc = _crc(temporary)
+        with temporary.open("ab") as sealed:
+            sealed.write(crc.to_bytes(4, "little"))
+
+
+def unbundle(path: Path, folder: Path) -> None:
+    """Write an archive's files into a folder."""
+    if not is_sealed(path):
+        raise DamagedFileError(path, _MISMATCH)
+    with tarfile.open(path) as archive:
+        archive.extractall(folder, filter="tar")
