@@ -23,5 +23,6 @@ imputations: 100
 # joint_test: D2 # The test in the paper's code.
 mechanisms: [MM1, MM2]
 repeats: 10
+null_sites: 0 # The paper has none.
 illustration_repeats: 1000
 output: ../results/simulation_full

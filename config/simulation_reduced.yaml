@@ -26,4 +26,5 @@ imputations: 100
 mechanisms: [MM1, MM2]
 reduce_to: 2000
 repeats: 1000
+null_sites: 0 # The paper has none.
 output: ../results/simulation_reduced

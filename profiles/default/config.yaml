@@ -6,3 +6,13 @@ rerun-incomplete: true
 
 # ewasmi has its own lock, which ends with its process: after kill -9 there is nothing to unlock.
 nolock: true
+
+# As in profiles/local, for a run by `snakemake` itself that names no profile.
+__use_yte__: true
+__definitions__:
+  - import os, sys
+?if not ("SNAKEMAKE_PROFILE" in os.environ or any(word.startswith("--profile") for word in sys.argv)):
+  cores: all
+  keep-going: true
+  quiet: [reason, host]
+  scheduler: greedy

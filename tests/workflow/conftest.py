@@ -1,7 +1,9 @@
 import shutil
+from functools import cache
 
 import pytest
 from commands import Project
+from marked import MARK, marked_run
 
 from ewasmi.demo import write_demo
 
@@ -33,3 +35,9 @@ def finished(clean, tmp_path):
     return Project(
         shutil.copytree(clean.folder, tmp_path / "study", ignore=shutil.ignore_patterns(".snakemake"))
     )
+
+
+@pytest.fixture(scope="session")
+def marked(tmp_path_factory):
+    """Gives a finished run of a kind of analysis, on data in which each secret holds `MARK`."""
+    return cache(lambda kind: marked_run(kind, tmp_path_factory.mktemp(kind) / f"{MARK}folder"))
