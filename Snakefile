@@ -5,7 +5,7 @@ from pathlib import Path
 from ewasmi.workflow.session import Session
 
 SESSION = Session(workflow, config)
-RUN, ROOT, paths = SESSION.run, SESSION.root, SESSION.paths
+RUN, placed, paths = SESSION.run, SESSION.placed, SESSION.paths
 CONFIG = RUN.config
 ENVIRONMENT = "../envs/ewasmi.yaml"
 # The wildcard `key` gives the folder of the analysis that a job belongs to.

@@ -43,7 +43,7 @@ def simulation(root):
     keys = {"samples": "samples_complete.csv", "methods": ["complete_case", "score_bins"], "repeats": 20}
     for size in [(3_000, 150), (20_000, 1_000)]:
         study = Study(root, *size)
-        timing = study.run(analysis="simulation", mechanisms=["MM2"], **keys)
+        timing = study.run(analysis="simulation", mechanisms=["MM2"], null_sites=0, **keys)
         seconds = json.loads((study.output / "run.json").read_text())["analysis_seconds"]
         row("{:,} x {:,}".format(*size), seconds, timing.cpu, timing.jobs["peak"].max())
 

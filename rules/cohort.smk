@@ -5,9 +5,9 @@ from ewasmi.workflow.sizes import import_megabytes, import_minutes
 
 rule download:
     output:
-        ROOT + "work/download-{key}/{name,file-[^/]*}",
+        placed("work/download-{key}/{name,file-[^/]*}"),
     log:
-        ROOT + "logs/download-{key}-{name}.log",
+        placed("logs/download-{key}-{name}.log"),
     localrule: True  # Compute nodes need no network.
     conda:
         ENVIRONMENT
@@ -15,7 +15,7 @@ rule download:
         mem_mb=500,
         runtime=600,
     params:
-        url=lambda wildcards, output: RUN.downloads[output[0].removeprefix(ROOT)],
+        url=lambda wildcards, output: RUN.downloads[output[0].removeprefix(SESSION.root)],
     message:
         "Downloading {wildcards.name}"
     script:
@@ -26,9 +26,9 @@ rule prepare:
     input:
         ancient(paths(RUN.downloads)),
     output:
-        ROOT + RUN.store,
+        placed(RUN.store),
     log:
-        f"{ROOT}logs/{Path(RUN.store).stem}.log",
+        placed(f"logs/{Path(RUN.store).stem}.log"),
     conda:
         ENVIRONMENT
     threads: 2
@@ -47,9 +47,9 @@ rule disclosure:
     input:
         ancient(paths(RUN.plans.values())),
     output:
-        ROOT + RUN.disclosure,
+        placed(RUN.disclosure),
     log:
-        f"{ROOT}logs/{Path(RUN.disclosure).stem}.log",
+        placed(f"logs/{Path(RUN.disclosure).stem}.log"),
     localrule: True
     conda:
         ENVIRONMENT

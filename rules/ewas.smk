@@ -22,9 +22,9 @@ checkpoint plan:
     input:
         ancient(paths(RUN.store, RUN.downloads)),
     output:
-        ROOT + "work/plan-{key}.h5",
+        placed("work/plan-{key}.h5"),
     log:
-        ROOT + "logs/plan-{key}.log",
+        placed("logs/plan-{key}.log"),
     conda:
         ENVIRONMENT
     resources:
@@ -41,12 +41,12 @@ checkpoint plan:
 
 rule bins:
     input:
-        store=ancient(ROOT + RUN.store),
-        plan=lambda wildcards: ancient(ROOT + RUN.plans[BY_BINS[wildcards.bins]]),
+        store=ancient(placed(RUN.store)),
+        plan=lambda wildcards: ancient(placed(RUN.plans[BY_BINS[wildcards.bins]])),
     output:
-        ROOT + "{bins}/{key}-{first}-{last}.h5",
+        placed("{bins}/{key}-{first}-{last}.h5"),
     log:
-        ROOT + "logs/jobs/{bins}/{key}-{first}-{last}.log",
+        placed("logs/jobs/{bins}/{key}-{first}-{last}.log"),
     wildcard_constraints:
         bins="|".join(map(re.escape, BY_BINS)),
     conda:
@@ -63,12 +63,12 @@ rule bins:
 rule gather:
     input:
         ancient(paths(RUN.store, RUN.downloads, RUN.disclosure)),
-        lambda wildcards: ROOT + RUN.plans[FOLDERS[wildcards.key]],
+        lambda wildcards: placed(RUN.plans[FOLDERS[wildcards.key]]),
         lambda wildcards: missing_partials(FOLDERS[wildcards.key]),
     output:
-        ROOT + "work/done-{key}.tar",
+        placed("work/done-{key}.tar"),
     log:
-        ROOT + "logs/done-{key}.log",
+        placed("logs/done-{key}.log"),
     conda:
         ENVIRONMENT
     resources:

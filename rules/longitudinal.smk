@@ -5,16 +5,16 @@ MEMORY_MB = round(2000 + min(15 * VISITS_MB * CONFIG.imputations, 14000))
 
 rule all:
     input:
-        ROOT + RUN.published,
+        placed(RUN.published),
     message:
         "Finishing"
 
 
 rule longitudinal_method:
     output:
-        ROOT + "work/method-{key}.tar",
+        placed("work/method-{key}.tar"),
     log:
-        ROOT + "logs/method-{key}.log",
+        placed("logs/method-{key}.log"),
     conda:
         ENVIRONMENT
     resources:
@@ -33,9 +33,9 @@ rule longitudinal_gather:
     input:
         paths(RUN.plans.values()),
     output:
-        ROOT + "work/done-{key}.tar",
+        placed("work/done-{key}.tar"),
     log:
-        ROOT + "logs/done-{key}.log",
+        placed("logs/done-{key}.log"),
     conda:
         ENVIRONMENT
     resources:

@@ -3,9 +3,9 @@ rule publish:
         paths(RUN.done.values()),
         ancient(paths(RUN.plans.values())),
     output:
-        ROOT + RUN.published,
+        placed(RUN.published),
     log:
-        f"{ROOT}logs/{Path(RUN.published).name}.log",
+        placed(f"logs/{Path(RUN.published).name}.log"),
     localrule: True
     conda:
         ENVIRONMENT

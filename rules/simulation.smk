@@ -10,7 +10,7 @@ include: "simulation_inputs.smk"
 
 rule all:
     input:
-        ROOT + RUN.published,
+        placed(RUN.published),
     message:
         "Finishing"
 
@@ -19,9 +19,9 @@ checkpoint simulation_study:
     input:
         ancient(paths(RUN.store, RUN.downloads)),
     output:
-        ROOT + "work/study-{key}.h5",
+        placed("work/study-{key}.h5"),
     log:
-        ROOT + "logs/study-{key}.log",
+        placed("logs/study-{key}.log"),
     conda:
         ENVIRONMENT
     resources:
@@ -40,9 +40,9 @@ rule simulation_repeats:
     input:
         lambda wildcards: ancient(paths(RUN.store, RUN.plans[BY_ROW[wildcards.key]])),
     output:
-        ROOT + "work/repeats-{key}/{first}-{last}.h5",
+        placed("work/repeats-{key}/{first}-{last}.h5"),
     log:
-        ROOT + "logs/jobs/repeats-{key}/{first}-{last}.log",
+        placed("logs/jobs/repeats-{key}/{first}-{last}.log"),
     conda:
         ENVIRONMENT
     resources:
@@ -59,9 +59,9 @@ rule simulation_repeats:
 
 rule simulation_illustration:
     output:
-        ROOT + "work/illustration-{key}.h5",
+        placed("work/illustration-{key}.h5"),
     log:
-        ROOT + "logs/illustration-{key}.log",
+        placed("logs/illustration-{key}.log"),
     conda:
         ENVIRONMENT
     resources:
@@ -79,12 +79,12 @@ rule simulation_illustration:
 rule simulation_gather:
     input:
         ancient(paths(RUN.downloads, RUN.disclosure, RUN.illustration)),
-        lambda wildcards: ROOT + RUN.plans[FOLDERS[wildcards.key]],
+        lambda wildcards: placed(RUN.plans[FOLDERS[wildcards.key]]),
         repeat_files,
     output:
-        ROOT + "work/done-{key}.tar",
+        placed("work/done-{key}.tar"),
     log:
-        ROOT + "logs/done-{key}.log",
+        placed("logs/done-{key}.log"),
     conda:
         ENVIRONMENT
     resources:

@@ -71,9 +71,13 @@ class Session:
         self._overrides = self._workflow.config_settings.config
         return load_config(Path(files[0]), self._overrides)
 
+    def placed(self, name: str) -> str:
+        """A working file, as the rules must name it."""
+        return self.root + name
+
     def paths(self, *names: str | Iterable[str]) -> list[str]:
-        """Some working files, as the rules must name them."""
-        return [self.root + name for some in names for name in ([some] if isinstance(some, str) else some)]
+        """The same for several files, and lists of them."""
+        return [self.placed(name) for some in names for name in ([some] if isinstance(some, str) else some)]
 
     def _claim(self) -> None:
         latest = {"key": self.run.whole_key, "overrides": dict(self._overrides)}
