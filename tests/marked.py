@@ -48,7 +48,7 @@ def _cohort(study, kind):
     people["centre"] = np.where(np.arange(200) % 2, "north", "south")
     if kind == "ewas":  # One person is incomplete, and one has an exposure of their own.
         people.iloc[[5, 6], people.columns.get_indexer(["smoking"])] = [[None], [LEVELS[-1]]]
-        people.iloc[5, people.columns.get_loc("age")] = 61.2345
+        people["age"] = np.where(np.arange(200) == 5, 61.2345, people["age"])
         study.set(exports=["metal", "ewas_catalog"], bins_per_job=9)
         study.set(variables={"smoking": {"levels": LEVELS}})
     else:

@@ -126,8 +126,8 @@ def decide(
     place = {name: at for at, name in enumerate(dict.fromkeys(name for ids in everyone for name in ids))}
     tables = {folder: _Table(cohort, place, min_cell) for folder, cohort in cohorts.items()}
     small = _sensitive(list(tables.values()), min_cell)
-    known = [table.groups["complete" if name in unimputed else "all"] for name, table in tables.items()]
-    counts, columns = Audit(small, known), Audit(small)
+    known = {name: table.groups["complete" if name in unimputed else "all"] for name, table in tables.items()}
+    counts, columns = Audit(small, known.values()), Audit(small)
     hidden: dict[str, list[Cell]] = {folder: [] for folder in cohorts}
 
     # A column of Table 1 is shown whole or not at all, since even its zeros would tell of a small group.
@@ -135,12 +135,12 @@ def decide(
     for group in GROUPS:
         for folder in sorted(tables, key=lambda name: -tables[name].groups[group].sum()):
             people = tables[folder].groups[group]
-            if not counts.admits(people):
-                hidden[folder].append(("size", group))
-            elif columns.admits(people):
+            if columns.admits(people) and counts.admits(people):
                 shown.append((folder, group))
                 continue
             hidden[folder].append(("column", group))
+            if not np.array_equal(people, known[folder]):
+                hidden[folder].append(("size", group))
     sums: dict[str, Audit] = {}
     for folder, group in shown:
         for cell, people in tables[folder].cells(group):
@@ -190,12 +190,9 @@ def _sensitive(tables: Sequence[_Table], min_cell: int) -> set[tuple[int, ...]]:
     """The small groups: the tables' own cells, and the same cells among those by whom two groups differ."""
     groups = _distinct(people for table in tables for people in table.groups.values())
     parts = _distinct(people for table in tables for one in table.parts.values() for people in one.values())
-    numbers = groups.astype(np.float32)
-    within = numbers @ numbers.T == groups.sum(axis=1)
-    differences = (groups[outer] & ~groups[inner] for outer, inner in np.argwhere(within))
-    # People who are in just the same groups, such as those whom no stratum has.
+    # People who are in just the same groups.
     alike = np.unique(groups, axis=1, return_inverse=True)[1].ravel()
-    derived = _distinct([*groups, *differences, *(alike == at for at in range(alike.max() + 1))])
+    derived = _distinct([*groups, *_remainders(groups), *(alike == at for at in range(alike.max() + 1))])
     small = small_groups(
         [*derived, *(people for table in tables for people in table.others.values())], min_cell
     )
@@ -208,6 +205,19 @@ def _sensitive(tables: Sequence[_Table], min_cell: int) -> set[tuple[int, ...]]:
                 own = [part & people for part in one.values() if np.count_nonzero(part & people) < min_cell]
                 small |= small_groups([np.any(own, axis=0)] if own else [], min_cell)
     return small
+
+
+def _remainders(groups: np.ndarray) -> Iterator[np.ndarray]:
+    """Each group less one that lies within it, and then less each further one that fits, such as a stratum."""
+    numbers, sizes = groups.astype(np.float32), groups.sum(axis=1)
+    shared = numbers @ numbers.T
+    within = (shared == sizes) & (sizes > 0) & (sizes < sizes[:, None])
+    for outer, inner in np.argwhere(within):
+        rest, fitting = groups[outer], within[outer]
+        while fitting.any():
+            rest, fitting = rest & ~groups[inner], fitting & (shared[inner] == 0)
+            yield rest
+            inner = np.argmax(sizes * fitting)
 
 
 def _distinct(masks: Iterable[np.ndarray]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The counts of visits and gaps, as they may be sent."""
 
-from itertools import pairwise
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ def sent_missingness(study: Study, min_cell: int) -> tuple[pd.DataFrame, dict[st
         return np.bincount(visits["person"][rows], minlength=len(people))
 
     cells, others, rare = [], [], []
+    small: set[tuple[int, ...]] = set()
     for cohort, rows in table.groupby("cohort", sort=False):
         members = (people["cohort"] == cohort).to_numpy()
         rare += [cohort] * bool(members.sum() < min_cell)
@@ -30,9 +31,10 @@ def sent_missingness(study: Study, min_cell: int) -> tuple[pd.DataFrame, dict[st
             here = (visits["cohort"] == cohort) & (visits["visit"] == visit)
             cells.append([*(tally(here & kind) > 0 for kind in kinds), left])
             others.append(members & ~left & (tally(here) == 0))  # Those who enter later.
-        others += [members, *(later & ~earlier for earlier, later in pairwise(gone))]
+        others += [members, *(members & ~left for left in gone)]
+        small |= small_groups((later & ~earlier for earlier, later in combinations(gone, 2)), min_cell)
     masks = np.array(cells)
-    small = small_groups(
+    small |= small_groups(
         [*masks.reshape(-1, len(people)), *others, *(tally(kind) for kind in kinds)], min_cell
     )
     audit = Audit(small, [np.ones(len(people), bool)])

@@ -243,6 +243,6 @@ class LongitudinalRun(Run):
 
 
 def new_run(config: Any) -> Run:
-    return {"ewas": EwasRun, "simulation": SimulationRun, "longitudinal": LongitudinalRun}[config.analysis](
-        config
-    )
+    """The run of a config as its jobs will have it: as plain values read again, a default of 0 is 0.0."""
+    kind = {"ewas": EwasRun, "simulation": SimulationRun, "longitudinal": LongitudinalRun}[config.analysis]
+    return kind(build_config(config.model_dump(mode="json")))
