@@ -1,5 +1,6 @@
 """Site and sample ids: how they look, what R makes of them, and what they must not be."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -58,16 +59,18 @@ def without_suffix(sites: pd.Index) -> pd.Index:
     return sites.astype("string[pyarrow]").str.replace(r"_(?:[TB][CO][12]|rep)[0-9]+$", "", regex=True)
 
 
-def number_repeats(sites: Sequence[str], seen: dict[str, int]) -> list[str]:
+def number_repeats(sites: Sequence[str], seen: set[str]) -> list[str]:
     """Site ids, where a probe that comes again is `..._rep2`, as EPIC v2's do once their suffixes are cut.
 
-    `seen` counts the ids of earlier calls. Any other id that repeats is left as it is.
+    `seen` holds the ids of earlier calls, and gains these. Any other id that repeats is left as it is.
     """
-    names = list(sites)
-    for at, site in enumerate(sites):
-        seen[site] = count = seen.get(site, 0) + 1
-        if count > 1 and "_" not in site and re.fullmatch(PROBE, site):
-            names[at] = f"{site}_rep{count}"
+    names, fresh = list(sites), set(sites)
+    if len(fresh) < len(names) or not seen.isdisjoint(fresh):
+        for at, site in enumerate(sites):
+            if site in seen and "_" not in site and re.fullmatch(PROBE, site):
+                names[at] = next(name for n in itertools.count(2) if (name := f"{site}_rep{n}") not in seen)
+            seen.add(names[at])
+    seen |= fresh
     return names
 
 

@@ -70,7 +70,7 @@ class Matrix:
 
     def _screened(self, blocks: Iterator[Block], samples: list[str]) -> Iterator[Block]:
         """Blocks of sites for the matrix's first samples, checked, and with NaN for each gap."""
-        seen: dict[str, int] = {}
+        seen: set[str] = set()
         sites, empty = 0, np.arange(len(samples))
         for ids, values in blocks:
             ids = number_repeats(ids, seen)

@@ -179,6 +179,8 @@ def _axis_ids(found: dict[str, h5py.Dataset], length: int, known: set[str], path
         raise InputError(
             f"{path} has no data set of {length:,} names, as text, for an axis of the matrix. Add one."
         )
+    if len(lists) == 1:
+        return lists.popitem()[1]
 
     def merit(name: str) -> tuple[bool, bool, int]:
         ids = set(lists[name])

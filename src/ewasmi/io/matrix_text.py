@@ -43,7 +43,7 @@ _THREADS = 2
 _GAPS = sorted(MISSING | {"none"})
 _BLANKS = " \t\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}"
 _ONE_COLUMN = (
-    csv.ReadOptions(column_names=["cell"], use_threads=False),
+    csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=1 << 17),
     csv.ParseOptions(quote_char=False, ignore_empty_lines=False),
     csv.ConvertOptions(
         default_column_type=pa.float64(),
@@ -170,7 +170,8 @@ class _Reader:
             if self.grid.is_regular(text := line[1].removesuffix("\n")):
                 cells = text.split(delimiter, reach)
                 names = [_unquoted(cells[at].strip()) for at in places]
-                text = text.split(delimiter, first)[-1].rsplit(delimiter, after)[0]
+                text = cells[-1] if first == reach else text.split(delimiter, first)[-1]
+                text = text.rsplit(delimiter, after)[0]
             elif cells := self.grid.cells(line):
                 names, text = [cells[at] for at in places], "\n".join(cells[first:stop])
                 text = text.replace(delimiter, "." if delimiter == "," and self.decimal_commas else "?")
@@ -184,15 +185,17 @@ class _Reader:
         if not (rows := list(self.rows(batch))):
             return None
         lines, ids, texts = zip(*rows, strict=True)
-        content = "\n".join([*texts, ""]).encode().replace(self.grid.delimiter.encode(), b"\n")
-        content = content.replace(b'"', b"")
-        content = content.replace(b",", b".") if self.decimal_commas else content
+        content = np.frombuffer("\n".join([*texts, ""]).encode().replace(b'"', b""), np.uint8)
+        content = _replaced(content, self.grid.delimiter, "\n")
+        content = _replaced(content, ",", ".") if self.decimal_commas else content
         wanted = self.layout.columns - self.layout.columns.min()
         with suppress(pa.ArrowInvalid):
             cells = csv.read_csv(pa.py_buffer(content), *_ONE_COLUMN)[0].to_numpy().reshape(len(ids), -1)
             in_order = (np.diff(wanted) == 1).all()
             return list(ids), self.layout.screen(cells if in_order else cells.take(wanted, axis=1))
-        text = pc.split_pattern(pa.array([content[:-1].decode()], pa.large_string()), "\n").flatten()
+        text = pc.split_pattern(
+            pa.array([content[:-1].tobytes().decode()], pa.large_string()), "\n"
+        ).flatten()
         places = np.arange(0, len(text), wanted.max() + 1)[:, None] + wanted
         return list(ids), self.layout.screen(self._untidy(text.take(places.ravel()), lines, ids))
 
@@ -216,6 +219,13 @@ class _Reader:
             f"{self.grid.path}, line {lines[row][0]} ({ids[row]!r}), column {name!r}: "
             f"{typed[:40]!r} is not a number. Correct it, or write NA."
         )
+
+
+def _replaced(characters: np.ndarray, old: str, new: str) -> np.ndarray:
+    """Bytes with one character for another, in a quarter of the time of `bytes.replace`."""
+    changes = (characters == ord(old)).view(np.uint8)
+    changes *= ord(old) ^ ord(new)
+    return np.bitwise_xor(changes, characters, out=changes)
 
 
 def _floats(text: pa.Array) -> np.ndarray:
