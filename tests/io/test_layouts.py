@@ -33,7 +33,14 @@ def same(frame, expected=BETAS):
     np.testing.assert_array_equal(frame, expected)
 
 
-@pytest.mark.parametrize("top", ["", "[Header]\nGSGX Version\t1.9.0\n[Sample Methylation Profile]\n"])
+@pytest.mark.parametrize(
+    "top",
+    [
+        "",
+        "Illumina Inc. BeadStudio version 3\n" + "Error Model = none\n" * 50,
+        "[Header]\nGSGX Version\t1.9.0\n[Sample Methylation Profile]\n",
+    ],
+)
 @pytest.mark.parametrize(
     "others", [["Signal CY3", "Signal CY5", "Avg_NBEADS"], ["Intensity", "BEAD_STDERR_A"]]
 )
@@ -47,7 +54,9 @@ def test_a_report_of_illuminas(read, top, others):
 
 
 def test_annotation_beside_the_samples(read):
-    described = BETAS.assign(Genome_Build=37, Coordinate_36=5000, Gene_ID=57491, DMR=None, Islands="N_Shore")
+    described = BETAS.assign(
+        Genome_Build=37, Coordinate_36=5000, Gene_ID=57491, CpG_count=3, DMR=None, Islands="N_Shore"
+    )
     same(read(described.to_csv(index_label="ID_REF")))
 
 

@@ -42,5 +42,10 @@ saveRDS(meanings, file.path(folder, "meanings.rds"))
 
 study <- list(title = "Wave 2", data = list(beta = replace(betas, 8, 7 / 16), pheno = people))
 logit <- compiler::cmpfun(function(p) log(p / (1 - p)))
+adder <- (function(by) function(x) x + by)(1)
+average <- mean
+nested <- compiler::cmpfun(eval(bquote(function(x) .(logit)(x))))
 fit <- lm(age ~ 1, people)
-save(logit, fit, study, file = file.path(folder, "workspace.RData"), compress = "xz")
+bytes <- structure(as.raw(1:3), unit = "byte")
+counts <- table(people$id, people$id)
+save(logit, adder, average, nested, fit, bytes, counts, study, file = file.path(folder, "workspace.RData"), compress = "xz")

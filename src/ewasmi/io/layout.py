@@ -129,10 +129,10 @@ def find_layout(
     if (
         not transposed
         and share_known(labels, known) > 0.5
-        and not _are_large(cells[values[len(values) // 2]])
+        and not _are_counts(cells[values[len(values) // 2]])
     ):
-        # Among the samples' fractions, a stranger's column of large whole numbers is more annotation.
-        kept = [n for n, at in enumerate(values) if labels[n] in known or not _are_large(cells[at])]
+        # Among the samples' fractions, a stranger's column of counts or positions is more annotation.
+        kept = [n for n, at in enumerate(values) if labels[n] in known or not _are_counts(cells[at])]
         labels, values = [labels[n] for n in kept], [values[n] for n in kept]
         detection = detection and [detection[n] for n in kept]
     if None in detection:
@@ -147,9 +147,9 @@ def _first(role: re.Pattern[str], plain: list[str], places: set[int]) -> int:
     return min((at for at in places if role.fullmatch(plain[at])), default=-1)
 
 
-def _are_large(cells: Sequence[str]) -> bool:
+def _are_counts(cells: Sequence[str]) -> bool:
     numbers = [cell.removeprefix("-") for cell in cells if is_number(cell)]
-    return all(map(str.isdigit, numbers)) and max(map(float, numbers), default=0) > 100
+    return all(map(str.isdigit, numbers)) and max(map(float, numbers), default=0) > 1
 
 
 def _is_text(cells: Sequence[str]) -> bool:

@@ -11,10 +11,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from xopen import xopen
 
 from ewasmi.errors import InputError, listing, suggestion
-from ewasmi.io.text import readable
 
 type Node = Any
 """An `RObject` of rdata's."""
@@ -27,8 +25,11 @@ def read_r_frame(
     path: Path, wanted: str | None, prefer_matrix: bool
 ) -> tuple[pd.DataFrame, dict[str, dict[Any, Any]], str]:
     """The wanted object or the only one, its columns' value labels, and a phrase that names it."""
-    root, encoding = _parse(path)
-    found = dict(_tables(root, "", encoding))
+    from ewasmi.io.r_parser import parse  # Half a second to import.
+
+    root, encoding = parse(path)
+    # A list with a class is mostly some function's result, such as a fitted model with a copy of the data.
+    found = dict(_tables(root, "", encoding, False)) or dict(_tables(root, "", encoding, True))
     if not found:
         raise InputError(
             f"{path} holds no data frame, and no matrix with row and column names. "
@@ -51,27 +52,6 @@ def read_r_frame(
     rows, columns = (_values(axis, encoding) for axis in _attributes(node)["dimnames"].value)
     cells = _values(node, encoding).reshape(len(columns), len(rows)).T
     return pd.DataFrame(cells, rows, columns, copy=False), {}, part
-
-
-def _parse(path: Path) -> tuple[Node, str]:
-    from rdata import parser
-
-    forms = dict(parser.DEFAULT_ALTREP_MAP)
-    forms[b"wrap_list"] = forms[b"wrap_real"]
-    # The parser raises whatever a damaged file happens to provoke.
-    with readable(path, "R data", Exception), warnings.catch_warnings(action="ignore"):
-        with xopen(path, "rb", threads=0) as file:
-            content = file.read()
-        try:
-            parsed = parser.parse_data(content, altrep_constructor_dict=forms)
-        except (NotImplementedError, KeyError, ValueError, RecursionError) as error:
-            if "Unknown file format" in str(error) or "buffer size" in str(error):
-                raise
-            raise InputError(
-                f"{path} holds something that only R can read ({error}). "
-                "In R, save the data frame or the matrix on its own, with saveRDS."
-            ) from None
-    return parsed.object, parsed.extra.encoding or "utf-8"
 
 
 def _kind(node: Node) -> str:
@@ -99,8 +79,12 @@ def _attribute(node: Node, name: str, encoding: str) -> list[Any]:
     return _values(found, encoding).tolist() if found is not None and _kind(found) in _VECTORS else []
 
 
-def _tables(node: Node, name: str, encoding: str, depth: int = 0) -> Iterator[tuple[str, Node]]:
+def _tables(
+    node: Node, name: str, encoding: str, any_class: bool, depth: int = 0
+) -> Iterator[tuple[str, Node]]:
     """Each data frame and named matrix, under R's name for it, as in `study$beta`."""
+    if "table" in _classes(node) and not any_class:
+        return
     kind, axes = _kind(node), _attributes(node).get("dimnames")
     if (kind == "VEC" and "data.frame" in _classes(node)) or (
         kind in _VECTORS and axes is not None and list(map(_kind, axes.value)) == ["STR", "STR"]
@@ -108,12 +92,11 @@ def _tables(node: Node, name: str, encoding: str, depth: int = 0) -> Iterator[tu
         yield name, node
     elif kind == "LIST" and not depth:
         for key, item in _pairs(node):
-            yield from _tables(item, key, encoding, 1)
-    # A list with a class is some function's result, such as a fitted model, which holds copies of the data.
-    elif kind == "VEC" and depth < _DEEPEST_LIST and not _classes(node) - {"list"}:
+            yield from _tables(item, key, encoding, any_class, 1)
+    elif kind == "VEC" and depth < _DEEPEST_LIST and (any_class or _classes(node) <= {"list"}):
         keys = _attribute(node, "names", encoding) or [""] * len(node.value)
         for at, (key, item) in enumerate(zip(keys, node.value, strict=True), 1):
-            yield from _tables(item, f"{name}${key or at}".removeprefix("$"), encoding, depth + 1)
+            yield from _tables(item, f"{name}${key or at}".removeprefix("$"), encoding, any_class, depth + 1)
 
 
 def _values(node: Node, encoding: str) -> np.ndarray:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -82,7 +82,7 @@ def readable(path: Path, kind: str, *errors: type[Exception]) -> Iterator[None]:
         raise
     except UnicodeDecodeError:
         raise UnreadableError(
-            f"{path} is not in one encoding. Save it as UTF-8 (in Excel: 'CSV UTF-8')."
+            f"{path} changes its encoding part of the way down. Save it as UTF-8 (in Excel: 'CSV UTF-8')."
         ) from None
     except errors as error:
         raise UnreadableError(
@@ -124,6 +124,8 @@ def peek(lines: Iterator[Line]) -> tuple[list[Line], Iterator[Line]]:
 def table_lines(lines: Iterator[Line]) -> Iterator[Line]:
     """Drop comments, code fences and, in a file of Illumina's with sections, all but the data."""
     head, lines = peek(lines)
+    if head and head[0][1].startswith("Illumina Inc"):  # BeadStudio's settings follow.
+        lines = dropwhile(lambda line: line[1].startswith("Illumina Inc") or " = " in line[1], lines)
     sections = {found[1].lower() for _, line in head if (found := _SECTION.match(line))}
     sectioned = bool(sections & {*_DATA_SECTIONS, "group methylation profile"})
     wanted = not sectioned
