@@ -7,7 +7,6 @@ import pandas as pd
 import pyreadstat
 import pytest
 import rdata
-import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
@@ -16,6 +15,8 @@ import ewasmi
 from ewasmi.config.inputs import MatrixOptions
 from ewasmi.io.matrices import open_matrix
 from ewasmi.io.tables import read_table
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 COUNT = 30
 MODEL = {"model": "age + bmi + smoking", "exposure": "smoking", "imputations": 5}
@@ -104,7 +105,6 @@ def expected():
 MATRICES = [*TABLES, "h5", "h5ad", "sparse.h5ad", "series.txt"]
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("matrix_form", "table_form"), list(zip(MATRICES, [*TABLES] * 2, strict=False)))
 @settings(max_examples=5)
 @given(kind=st.sampled_from(list(IDS)), by_sample=st.booleans(), seed=st.integers(0, 2**32 - 1))
@@ -124,8 +124,4 @@ def test_every_format(tmp_path_factory, expected, matrix_form, table_form, kind,
 
     results = ewasmi.analyse(read, table, **MODEL)
     pd.testing.assert_frame_equal(results.loc[betas.index], expected[kind], rtol=1e-9, check_names=False)
-    complete = ewasmi.analyse(read, table, **MODEL, method="complete_case")
-    fit = smf.ols(
-        "y ~ age + bmi + C(smoking, Treatment('never'))", people.assign(y=betas.iloc[0].to_numpy())
-    ).fit()
-    assert complete.loc["cg00000000", "smoking_current_estimate"] == pytest.approx(fit.params.iloc[1])
+    np.testing.assert_array_equal(read.loc[betas.index, list(map(str, betas.columns))], betas)

@@ -11,6 +11,7 @@ from ewasmi.config.inputs import MatrixOptions
 from ewasmi.errors import InputError
 from ewasmi.io import matrix_hdf5
 from ewasmi.io.matrices import open_matrix
+from ewasmi.io.store import write_store
 
 PEOPLE = ["S2", "S10", "S1"]
 SITES = [f"cg{n:08}" for n in range(4)]
@@ -98,6 +99,12 @@ def test_dimension_scales_name_the_axes_of_a_square_matrix(tmp_path):
             file[name].make_scale()
             axis.attach_scale(file[name])
     check(read(path), X[:, :3], sites=SITES[:3])
+
+
+def test_a_store_is_not_taken_for_a_matrix(saved, tmp_path):
+    write_store(open_matrix(saved(), MatrixOptions(), PEOPLE), tmp_path / "store.h5", "abc")
+    with pytest.raises(InputError, match="a store that a run prepared"):
+        read(tmp_path / "store.h5")
 
 
 def test_the_sorted_labels_of_a_factor_are_never_ids(tmp_path):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import ewasmi
 from ewasmi.cohort.matching import match_samples
 from ewasmi.config.inputs import MatrixOptions
 from ewasmi.errors import InputError
@@ -98,6 +99,15 @@ def test_a_sample_without_values_is_left_out(read, transposed):
     matched = match_samples({"pheno": pd.DataFrame({"id": PEOPLE})}, samples, "auto")
     assert matched.columns.tolist() == [0, 1, 2, 4, 5, 6, 7]
     assert matched.left_out == {"no methylation data": ("S3",)}
+
+
+def test_the_python_call_screens_samples_as_the_workflow_does():
+    people = pd.DataFrame({"age": np.arange(8) ** 1.5}, PEOPLE)
+    keys = {"model": "age", "exposure": "age"}
+    results = ewasmi.analyse(BETAS.assign(S3=np.nan), people, **keys)
+    assert (results.attrs["samples"], results.attrs["left_out"]) == (7, {"no methylation data": ["S3"]})
+    with pytest.raises(InputError, match="the scale of 'S7' differs"):
+        ewasmi.analyse(BETAS.assign(S7=100 * BETAS["S7"]), people, **keys)
 
 
 def series(folder, count, **lines):

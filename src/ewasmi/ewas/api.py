@@ -19,7 +19,7 @@ from ewasmi.ewas.planning import make_plan
 from ewasmi.io.cells import cell_text
 from ewasmi.io.ids import check_ids
 from ewasmi.io.layout import is_transposed, spellings
-from ewasmi.io.matrix import check_finite, slices
+from ewasmi.io.matrix import check_finite, check_scales, marked_if_empty, slices
 from ewasmi.io.results import versions
 from ewasmi.io.store import site_order
 
@@ -34,7 +34,8 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
     samples
         One row a sample, indexed by id.
     **settings
-        The config's analysis keys, of which `model` and `exposure` are required.
+        The config's analysis keys, of which `model` and `exposure` are required; also `sample_id`, and
+        the matrix's key `same_scale`.
 
     Returns
     -------
@@ -46,7 +47,7 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
     InputError
         If the settings or the data are at fault.
     """
-    sample_id = settings.pop("sample_id", "auto")
+    sample_id, same_scale = settings.pop("sample_id", "auto"), settings.pop("same_scale", False)
     analysis = validate(Analysis, settings, "ewasmi.analyse")
     for name, frame in {"methylation": methylation, "samples": samples}.items():
         if not isinstance(frame, pd.DataFrame):
@@ -62,9 +63,12 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
         methylation = methylation.T
     sites, sample_ids = _ids(methylation.index), _ids(methylation.columns)
     check_ids(sites, "site", "methylation")
+    values, order = _values(methylation, sites, sample_ids), site_order(sites)
+    if not same_scale:
+        check_scales(values[:2000], sample_ids, "methylation", "pass `same_scale=True`")
+    sample_ids = marked_if_empty(sample_ids, values)
     match_sample_lists({"samples": table}, sample_ids, [sample_id], analysis)
     cohort = assemble({"samples": table}, sample_ids, [sample_id], analysis)
-    values, order = _values(methylation, sites, sample_ids), site_order(sites)
 
     def read(rows: np.ndarray) -> np.ndarray:
         return values.take(order[rows], axis=0)

@@ -78,7 +78,7 @@ class Matrix:
             if self.options.missing:
                 values = np.where(np.isin(values, self.options.missing), np.nan, values)
             if not sites and not self.options.same_scale:
-                check_scales(values, samples, self.source)
+                check_scales(values, samples, self.source, "declare `matrix: {same_scale: true}`")
             check_count(sites := sites + len(ids), "site", self.source)
             empty = empty[np.isnan(values[:, empty]).all(axis=0)]
             yield ids, values
@@ -103,7 +103,14 @@ class Matrix:
                 )
 
 
-def check_scales(values: np.ndarray, samples: list[str], source: str) -> None:
+def marked_if_empty(samples: list[str], values: np.ndarray) -> list[str]:
+    """The samples of a (sites, samples) array, with NO_VALUES after each that has none."""
+    doubtful = np.flatnonzero(np.isnan(values[:100]).all(axis=0)).tolist()
+    empty = {at for at in doubtful if np.isnan(values[:, at]).all()}
+    return [name + NO_VALUES * (at in empty) for at, name in enumerate(samples)]
+
+
+def check_scales(values: np.ndarray, samples: list[str], source: str, remedy: str) -> None:
     """Stop if some samples of a (sites, samples) array are betas, and others M-values or percentages."""
     outside, counts = ((values < 0) | (values > 1)).sum(axis=0), (~np.isnan(values)).sum(axis=0)
     betas, others = (counts > 0) & (outside <= 0.01 * counts), outside > 0.1 * counts
@@ -121,7 +128,7 @@ def check_scales(values: np.ndarray, samples: list[str], source: str) -> None:
         raise InputError(
             f"{source}: the scale of {listing(np.array(samples)[fewer], 10)} differs from the others'. "
             f"{betas.sum():,} lie between 0 and 1, as betas do, and {others.sum():,} do not. Put them all on "
-            "one scale or, if they are, declare `matrix: {same_scale: true}`."
+            f"one scale or, if they are, {remedy}."
         )
 
 
