@@ -244,7 +244,7 @@ def test_the_store_is_sorted_by_hash_across_blocks_and_buckets(saved, tmp_path, 
     path = saved((frame.T if transposed else frame).to_csv())
     write_store(open_matrix(path, MatrixOptions(), BETAS.columns), tmp_path / "store", "abc")
     with h5py.File(tmp_path / "store") as file:
-        assert (file["sites"].asstr()[()].tolist(), file.attrs["checksum"]) == (sites, "abc")
+        assert (file["sites"].asstr()[()].tolist(), file.attrs["checksum"]) == (sites, b"abc")
         np.testing.assert_array_equal(file["input_row"], site_order(sites))
         np.testing.assert_array_equal(file["values"], frame.to_numpy()[site_order(sites)])
     assert (
