@@ -208,7 +208,7 @@ def _sensitive(tables: Sequence[_Table], min_cell: int) -> set[tuple[int, ...]]:
 
 
 def _remainders(groups: np.ndarray) -> Iterator[np.ndarray]:
-    """Each group less one that lies within it, and then less each further one that fits, such as a stratum."""
+    """Each group less one within it, and then less each further one that fits, such as a stratum."""
     numbers, sizes = groups.astype(np.float32), groups.sum(axis=1)
     shared = numbers @ numbers.T
     within = (shared == sizes) & (sizes > 0) & (sizes < sizes[:, None])

@@ -63,7 +63,7 @@ def discard_damaged(run: Run) -> None:
         if not kept.exists():  # Version 0.1.0 kept none.
             kept.write_text(run.checksum(path))
         elif kept.read_bytes() != run.checksum(path).encode():
-            damaged += [path, kept]
+            damaged.append(path)
     if run.sources and (output / run.store).exists() and not run.checksum(output / run.store, _verified):
         damaged.append(output / run.store)
     if not folder.holds(output, run.whole_key, run.checksum):
