@@ -1,14 +1,18 @@
 import re
 
 import pytest
+import yaml
 from commands import ROOT
+from jsonschema import Draft202012Validator
 
+from ewasmi.config import schema
 from ewasmi.config.load import build_config, load_config
 from ewasmi.config.reference import page
 from ewasmi.errors import InputError
 
 SCHEMA = ROOT / "config/schema.yaml"
 BASE = "methylation: b.csv\nsamples: s.csv\nmodel: age + smoking\nexposure: smoking\n"
+ALIASES = "k0: &k0 [x]\n" + "".join(f"k{at + 1}: &k{at + 1} [{f'*k{at}, ' * 9}]\n" for at in range(12))
 
 
 def load(tmp_path, text):
@@ -26,6 +30,15 @@ def test_shipped_configs_are_valid_and_survive_the_trip_to_a_job(path):
 
 def test_the_reference_page_is_current():
     assert (ROOT / "docs/config.md").read_text() == page()
+
+
+def test_the_schema_is_current_and_takes_what_is_shipped_but_no_unknown_key():
+    assert SCHEMA.read_text() == schema.text()
+    validator = Draft202012Validator(schema.schema())
+    for path in set(ROOT.glob("config/*.yaml")) - {SCHEMA}:
+        keys = yaml.safe_load(path.read_text())
+        validator.validate(keys)
+        assert not validator.is_valid(keys | {"imputatons": 5})
 
 
 def test_the_templates_commented_keys_are_valid(tmp_path):
@@ -56,6 +69,9 @@ def test_ids_and_levels_stay_text(tmp_path):
         (BASE + "models: {a: {methd: wu}}", "Did you mean 'method'"),
         (BASE + "strata: sex", "give each variable's levels"),
         (BASE + "title: !!python/name:os.getcwd", "line 5"),
+        (BASE + "title: &a [*a]", "nested aliases"),
+        (BASE + ALIASES, "nested aliases"),
+        (BASE + "title: !!int x", "is not YAML"),
         ("model: age", "methylation: this key is required"),
         ("", "holds no `key: value` lines"),
         (BASE.encode("utf-16"), "not UTF-8"),

@@ -11,6 +11,7 @@ from ewasmi.config.analysis import Settings
 from ewasmi.config.base import validate
 from ewasmi.config.outputs import OutputOptions
 from ewasmi.downstream.disclosure import Disclosure
+from ewasmi.downstream.exports import ewas_catalog
 from ewasmi.downstream.methods_paragraph import methods_paragraph
 from ewasmi.downstream.outputs import check_output_inputs, write_outputs
 from ewasmi.downstream.plots import thin
@@ -134,6 +135,25 @@ def test_exports(written):
     metal = pd.read_csv(written / "metal.tsv", sep="\t")
     assert metal.shape == (7, 8)
     assert metal.notna().all(axis=None)
+
+
+def test_the_metal_script_names_the_columns_of_its_table(written):
+    commands = [line.split() for line in (written / "metal.txt").read_text().splitlines()]
+    named = {
+        words[-1]
+        for words in commands
+        if words and words[0] in ("MARKER", "EFFECT", "STDERR", "PVALUE", "LABEL")
+    }
+    assert named == set(pd.read_csv(written / "metal.tsv", sep="\t"))
+    assert ["EFFECT_PRINT_PRECISION", "20"] in commands
+
+
+def test_the_catalog_gets_only_what_its_check_accepts():
+    results = results_of(["rs123", "ch.1.2F", "cg00000001_TC21", "z"], ["x"], [0, 1, 2], 1)
+    results["x_estimate"] = -0.00012345678901234567
+    table = ewas_catalog(results.reset_index(), ("x",))
+    assert sorted(table["CpG"]) == ["cg00000001_TC21", "ch.1.2F"]
+    assert table["Beta"].tolist() == ["-0.000123456789"] * 2
 
 
 def test_published_comparison(written):

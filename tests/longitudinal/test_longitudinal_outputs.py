@@ -132,6 +132,13 @@ def test_the_framingham_teaching_set_runs_as_it_is(shared_data, tmp_path):
     assert read("private/imputed/regression.tsv.gz")[["sbp", "treated"]].notna().all(axis=None)
 
 
+def test_a_constant_pressure_has_no_heritability(example, tmp_path):
+    config = example[0]
+    pd.read_csv(config.visits).assign(sbp=120.1).to_csv(tmp_path / "visits.csv", index=False)
+    with pytest.raises(ewasmi.InputError, match=r"every pressure within `age_window` is 120\.1"):
+        load(config.model_copy(update={"visits": tmp_path / "visits.csv"}))
+
+
 def test_a_window_without_people_is_refused(example):
     with pytest.raises(ewasmi.InputError, match="only 0 people"):
         describe(example[0].model_copy(update={"age_window": (100, 110)}))

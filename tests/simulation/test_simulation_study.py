@@ -207,6 +207,24 @@ def test_a_mask_that_cannot_be_analysed_is_counted_and_text_stays_text(data, tmp
     assert all(text in page for text in ("No complete case has smoking", "&lt;b&gt;$x$", "have no hits"))
 
 
+def test_the_observed_mechanism_copies_who_has_gaps_and_which_go_together(data):
+    people, rng = data.people, np.random.default_rng(1)
+    lost = rng.random(len(people)) < np.where(people["sex"] == "male", 0.4, 0.05)
+    gappy = people.assign(smoking=people["smoking"].mask(lost), age=people["age"].mask(lost))
+    gappy.to_csv(data.folder / "gappy.csv")
+    study = data.study(samples="gappy.csv", mechanisms="observed")
+    assert len(study.cohort.ids) == (~lost).sum()
+    masks = [masked(study.cohort, study.chances["observed"], rng) for _ in range(50)]
+    age, _, smoking = np.array([[one.missing for one in mask.variables] for mask in masks]).swapaxes(0, 1)
+    assert (age == smoking).all()
+    shares = pd.Series(smoking.mean(axis=0), study.cohort.ids).groupby(people["sex"]).mean()
+    assert shares.to_dict() == pytest.approx(
+        pd.Series(lost, people.index).groupby(people["sex"]).mean().to_dict(), abs=0.03
+    )
+    with pytest.raises(InputError, match="no gaps to copy"):
+        data.study(mechanisms="observed")
+
+
 def test_incomplete_samples_are_dropped_only_on_request(data):
     with pytest.raises(InputError, match=r"lack 'smoking'.*drop_incomplete"):
         data.study(samples="samples.csv")

@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from commands import EWASMI, ROOT, Project, shell
+from marked import results_in
 
 from ewasmi.io.files import checksum
 
@@ -87,6 +88,12 @@ def test_models_and_strata_share_a_store_in_a_folder_with_an_awkward_name(fresh,
     )
     assert "adjusted_sex_male: 6 bins: 6 done" in study.ewasmi("status")
 
+    earlier = results_in(study.output)
+    study.set(models={"crude": models["crude"] | {"strata": {}}}).ewasmi("run")
+    assert not list(study.output.glob("adjusted*"))
+    assert pd.read_csv(study.output / "summary.tsv", sep="\t")["model"].tolist() == ["crude"]
+    assert [results_in(place) for place in study.output.glob("previous/*")] == [earlier]
+
 
 def test_the_papers_config_downloads_its_cohort(fresh):
     people = pd.read_csv(fresh.folder / "samples_complete.csv")
@@ -138,6 +145,26 @@ def test_the_papers_cohort_under_mm1(shared_data, tmp_path):
     assert (hits["n"] == len(people)).all()
 
 
+def assert_is_table_one(path, people, variables):
+    """Each figure that is shown is pandas' own. Most are, and in `private/` all."""
+    complete, rows = people[variables].notna().all(axis=1), []
+    table = pd.read_csv(path, sep="\t", dtype={"level": str})
+    for one in table.itertuples():
+        column = people.loc[
+            {"all": slice(None), "complete": complete, "incomplete": ~complete}[one.group], one.variable
+        ]
+        row = {"n": len(column), "missing": column.isna().sum()}
+        if pd.isna(one.level):
+            rows.append(row | {"mean": column.mean(), "sd": column.std()})
+        else:
+            has_level = column.dropna().astype(str) == one.level
+            rows.append(row | {"count": has_level.sum(), "percent": 100 * has_level.mean()})
+    expected = pd.DataFrame(rows)
+    shown = table[expected.columns]
+    pd.testing.assert_frame_equal(shown, expected.where(shown.notna()), check_dtype=False, rtol=1e-12)
+    assert shown.count().sum() >= expected.count().sum() * (1 if "private" in path.parts else 0.5)
+
+
 def test_a_consortium_plan_on_real_data(shared_data, tmp_path):
     people, rng = pd.read_csv(shared_data / "gse42861/samples.csv"), np.random.default_rng(1)
     for name, share in {"smoking": 0.25, "age": 0.05}.items():
@@ -158,14 +185,23 @@ def test_a_consortium_plan_on_real_data(shared_data, tmp_path):
         outliers="iqr",
         imputations=20,
         bins_per_job=100,
+        exports=["metal", "ewas_catalog"],
     )
-    study.ewasmi("run")
+    assert len(study.ewasmi("run").splitlines()) <= 30
+    summary = pd.read_csv(study.output / "summary.tsv", sep="\t", index_col=["model", "stratum"])
     sizes = {"": len(people)} | {f"_sex_{sex}": n for sex, n in people["sex"].value_counts().items()}
     for model in models:
         for stratum, size in sizes.items():
             results = study.results(model + stratum)
             assert results["n"].max() == size
             assert results["p"].notna().all()
+            row = summary.loc[(model, stratum[1:].replace("_", "=") or "all")]
+            assert (row["n"], row["hits_fdr"]) == (size, (results["fdr"] < 0.05).sum())
+            package = ["complete_case.tsv.gz", "metal.tsv", "metal.txt", "ewas_catalog.csv", "report.html"]
+            assert all((study.output / (model + stratum) / name).exists() for name in package)
+            own = people[people["sex"] == stratum.removeprefix("_sex_")] if stratum else people
+            for name in ("descriptives.tsv", "private/descriptives.tsv"):
+                assert_is_table_one(study.output / (model + stratum) / name, own, models[model].split(" + "))
     assert 0.4 < study.results("cells")["p"].median() < 0.6  # These sites are nearly null for smoking.
 
 
@@ -193,6 +229,11 @@ def test_the_lower_bounds_are_the_pins_and_one_python_is_required():
     assert bounds <= set((ROOT / "envs/requirements.txt").read_text().split())
     assert f'requires-python = ">={python},<' in project
     assert f"- python={python}\n" in (ROOT / "envs/ewasmi.yaml").read_text()
+
+
+def test_other_pins_give_another_conda_environment():
+    pins = checksum(ROOT / "envs/requirements.txt")
+    assert pins in (ROOT / "envs/ewasmi.yaml").read_text(), f"Put {pins} there, as `make pins` does."
 
 
 def test_make_stops_at_once_without_the_right_python(tmp_path):

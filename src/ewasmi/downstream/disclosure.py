@@ -7,6 +7,7 @@ is shown unless it would bring a small group's vector into that span. This needs
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations, product
 
 import numpy as np
 
@@ -127,30 +128,38 @@ def decide(
     tables = {folder: _Table(cohort, place, min_cell) for folder, cohort in cohorts.items()}
     small = _sensitive(list(tables.values()), min_cell)
     known = {name: table.groups["complete" if name in unimputed else "all"] for name, table in tables.items()}
-    counts, columns = Audit(small, known.values()), Audit(small)
+    # A group that the known counts give away is lost to the first audit. The second guards what else is
+    # true of it, and so starts from nothing.
+    audits, columns = (Audit(small, known.values()), Audit(small)), Audit(small)
     hidden: dict[str, list[Cell]] = {folder: [] for folder in cohorts}
 
+    def admits(people: np.ndarray) -> bool:
+        return all(audit.admits(people) for audit in audits)
+
     # A column of Table 1 is shown whole or not at all, since even its zeros would tell of a small group.
+    largest_first = sorted(tables, key=lambda folder: -known[folder].sum())
+    open_tables = [
+        folder for folder in largest_first if columns.admits(known[folder]) and admits(known[folder])
+    ]
     shown: list[tuple[str, str]] = []
-    for group in GROUPS:
-        for folder in sorted(tables, key=lambda name: -tables[name].groups[group].sum()):
-            people = tables[folder].groups[group]
-            if columns.admits(people) and counts.admits(people):
-                shown.append((folder, group))
-                continue
-            hidden[folder].append(("column", group))
-            if not np.array_equal(people, known[folder]):
-                hidden[folder].append(("size", group))
+    for group, folder in product(GROUPS, largest_first):
+        people = tables[folder].groups[group]
+        if folder in open_tables and columns.admits(people) and admits(people):
+            shown.append((folder, group))
+            continue
+        hidden[folder].append(("column", group))
+        if not np.array_equal(people, known[folder]):
+            hidden[folder].append(("size", group))
     sums: dict[str, Audit] = {}
     for folder, group in shown:
         for cell, people in tables[folder].cells(group):
             if cell[0] == "mean" and cell[2] not in sums:
                 sums[cell[2]] = Audit(small)
-            if not (sums[cell[2]] if cell[0] == "mean" else counts).admits(people):
+            if not (sums[cell[2]].admits(people) if cell[0] == "mean" else admits(people)):
                 hidden[folder].append(cell)
     for folder, table in tables.items():
         for cell, people in table.others.items():
-            if not counts.admits(people) or 0 < people.sum() < min_cell:
+            if folder not in open_tables or not admits(people) or 0 < people.sum() < min_cell:
                 hidden[folder].append(cell)
     return {folder: Disclosure(min_cell, tuple(cells)) for folder, cells in hidden.items()}
 
@@ -199,12 +208,22 @@ def _sensitive(tables: Sequence[_Table], min_cell: int) -> set[tuple[int, ...]]:
     sizes = derived.astype(np.float32) @ parts.T.astype(np.float32)
     cells = np.argwhere((sizes > 0) & (sizes < min_cell))
     small |= small_groups((derived[group] & parts[part] for group, part in cells), min_cell)
-    for table in tables:  # A total less its shown cells is the sum of its small ones.
-        for people in table.groups.values():
-            for one in table.parts.values():
-                own = [part & people for part in one.values() if np.count_nonzero(part & people) < min_cell]
-                small |= small_groups([np.any(own, axis=0)] if own else [], min_cell)
+    # A total less its shown cells is a sum of small ones: those of its own column, or any two.
+    cells_of: dict[str, set[tuple[int, ...]]] = {}
+    for table in tables:
+        for people, (name, one) in product(table.groups.values(), table.parts.items()):
+            own = small_groups((part & people for part in one.values()), min_cell)
+            small |= _unions([own], min_cell)
+            cells_of.setdefault(name, set()).update(own)
+    for own in cells_of.values():
+        small |= _unions(combinations(own, 2), min_cell)
     return small
+
+
+def _unions(sets: Iterable[Iterable[tuple[int, ...]]], min_cell: int) -> set[tuple[int, ...]]:
+    """The union of each set of groups, where that is still small."""
+    unions = ({person for group in groups for person in group} for groups in sets)
+    return {tuple(sorted(people)) for people in unions if 0 < len(people) < min_cell}
 
 
 def _remainders(groups: np.ndarray) -> Iterator[np.ndarray]:
