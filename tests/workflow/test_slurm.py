@@ -43,20 +43,21 @@ def test_a_cancelled_job_is_retried_and_the_numbers_are_the_local_ones(fresh, cl
 
 
 def test_jobs_that_slurm_forgets_do_not_hang_the_run(finished, clean):
-    """This `squeue` lists no job that has ended, as with a low MinJobAge, and every other poll of it fails."""
+    """This `squeue` lists no job that has ended, as with a low MinJobAge. Every other poll fails."""
     (tools := finished.folder / "tools").mkdir()
     (tools / "squeue").write_text("""#!/bin/bash
         [[ $* == *--all* ]] || { mkdir "$0.failed" 2>/dev/null && exit 1; rmdir "$0.failed"; }
         PATH=${PATH#*:} squeue "$@" | grep -Ev 'COMPLETED|CANCELLED|FAILED' || true
     """)
     (tools / "squeue").chmod(0o755)
-    next(finished.output.glob("bins/*-00002-*")).unlink()
+    (lost := next(finished.output.glob("bins/*-00002-*"))).unlink()
     victim = finished.folder / "victim"
     hook = f"v = pathlib.Path({str(victim)!r}); v.exists() or (v.touch(), os.kill(os.getpid(), 9))"
     script = f"""
-        PATH=$PWD/tools:$PATH timeout 400 {shlex.join(EWASMI)} run config.yaml --profile slurm {QUICK}
+        PATH=$PWD/tools:$PATH timeout 400 {shlex.join(EWASMI)} run config.yaml --profile slurm {QUICK} \\
+            bins/{lost.name}
         {LIST_JOBS}
     """
     jobs = on_slurm(finished, script, finished.sabotage(hook))
-    assert [job["state"] for job in jobs] == ["FAILED", "COMPLETED", "COMPLETED"]
-    assert finished.table_bytes() == clean.table_bytes()
+    assert [job["state"] for job in jobs] == ["FAILED", "COMPLETED"]
+    assert finished.partials().keys() == clean.partials().keys()

@@ -31,11 +31,19 @@ def metal_script(results: pd.DataFrame, terms: tuple[str, ...]) -> str:
         "EFFECT_PRINT_PRECISION 20",
         "STDERR_PRINT_PRECISION 20",
     ]
+    totals = []
     for name in _counts(results):
         if results.loc[results["p"].notna(), name].notna().all():  # METAL would add a missing one as 0.
-            lines += [f"CUSTOMVARIABLE total_{name}", f"LABEL total_{name} AS {name}"]
+            totals += [f"CUSTOMVARIABLE total_{name}", f"LABEL total_{name} AS {name}"]
     for number, term in enumerate(map(_metal_name, terms), 1):
-        lines += ["", f"EFFECT {term}_estimate", f"STDERR {term}_se", f"PVALUE {term}_p", "PROCESS metal.tsv"]
+        lines += [
+            "",
+            *totals,
+            f"EFFECT {term}_estimate",
+            f"STDERR {term}_se",
+            f"PVALUE {term}_p",
+            "PROCESS metal.tsv",
+        ]
         lines += [
             f"OUTFILE meta_{number}_{re.sub(r'[^A-Za-z0-9]+', '_', term)}_ .tsv",
             "ANALYZE HETEROGENEITY",

@@ -28,7 +28,7 @@ def launch(run: Run, config: Path, overrides: Sequence[str], options: Sequence[s
     with Terminal() as terminal:
         status = _snakemake(arguments)
     if terminal.log is None and not status and "Nothing to be done" in terminal.logged():
-        print(f"Nothing to be done.\n{overview(run)}", file=sys.stderr)
+        print("Nothing to be done.", *overview(run), sep="\n", file=sys.stderr)
     elif terminal.log is None:  # It ran no job, as with --dry-run or a mistaken option.
         lines = terminal.logged().splitlines(keepends=True)
         usage = [at for at, line in enumerate(lines) if ": error: " in line]

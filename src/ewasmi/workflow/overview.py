@@ -19,8 +19,10 @@ _FIGURES = {
 }
 
 
-def overview(run: Run) -> str:
-    """Each analysis's main figures, the warnings, and where to look next."""
+def overview(run: Run) -> list[str]:
+    """Each analysis's main figures, the warnings, and where to look next; nothing if the run is not whole."""
+    if not (run.output / run.published).exists():
+        return []
     folders = list(run.resolved)
     records = {name: json.loads((run.output / name / "private/run.json").read_bytes()) for name in folders}
     keys = [key for key in _FIGURES if key in records[folders[0]]]
@@ -34,7 +36,7 @@ def overview(run: Run) -> str:
     lines.append(f"Report: {Path(run.output, folders[0] if len(folders) == 1 else '*', 'report.html')}")
     if (run.output / PREVIOUS).exists():
         lines.append(f"Earlier results: {run.output / PREVIOUS}")
-    return "\n".join(lines)
+    return lines
 
 
 def aligned(rows: list[list[str]]) -> list[str]:

@@ -95,8 +95,7 @@ class Session:
 
     @plain_errors()
     def succeed(self) -> None:
-        if (self.run.output / self.run.published).exists():
-            self._say(overview(self.run))
+        self._say("\n".join(overview(self.run) or ["The jobs that were asked for are done."]))
 
     def fail(self) -> None:
         """Give the jobs' reasons, and let no earlier results pass for those of inputs that proved sound."""
