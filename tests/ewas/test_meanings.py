@@ -171,7 +171,7 @@ def test_twins_that_are_only_flagged(tmp_path, name, yes, no):
     [
         ("pedigree.csv", "id,father,mother\n100000,0,0\n2,0,0\n3,1e+05,2\n"),
         ("pedigree.csv", 'id,father,mother\n"100,000",0,0\n2,0,0\n3,100000,2\n'),
-        ("study.fam", "F 100000\t0 0\t1 -9\nF\t2\t0\t0\t2\t-9\nF  3 100000\t2 1 -9\n"),
+        ("study.fam", "F 100000\t0 0\t1 -9\nF 2\t0 0\t2 -9\nF  3\t100000 2\t1 -9\n"),
         (
             "study.ped",
             "".join(

@@ -111,8 +111,9 @@ def test_the_python_call_screens_samples_as_the_workflow_does():
 
 
 def series(folder, count, **lines):
-    rows = {"geo_accession": [f"GSM{n}" for n in range(count)]} | lines
+    rows = {"geo_accession": [f"GSM{n:07}" for n in range(count)]} | lines
     text = "".join(f'!Sample_{key}\t"' + '"\t"'.join(cells) + '"\n' for key, cells in rows.items())
+    text = '!Series_sample_id\t"' + " ".join(rows["geo_accession"]) + '"\n' + text
     (folder / "series.txt").write_text(text + "!series_matrix_table_begin\n")
     return read_table(folder / "series.txt")
 
@@ -128,7 +129,7 @@ def test_geo_characteristics_in_two_cases_and_a_stray_quote(tmp_path):
 
 def test_a_series_of_many_samples(tmp_path):
     table = series(tmp_path, 15_000, characteristics_ch1=[f"age: {n}" for n in range(15_000)])
-    assert table.iloc[-1].tolist() == ["GSM14999", "14999"]
+    assert table.iloc[-1].tolist() == ["GSM0014999", "14999"]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Matrices in delimited text, GEO series matrices among them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from ewasmi.config.inputs import MatrixOptions
 from ewasmi.errors import InputError
@@ -42,14 +41,6 @@ _THREADS = 2
 """More would wait for the lines, which one thread reads."""
 _GAPS = sorted(MISSING | {"none"})
 _BLANKS = " \t\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}"
-_ONE_COLUMN = (
-    csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=1 << 17),
-    csv.ParseOptions(quote_char=False, ignore_empty_lines=False),
-    csv.ConvertOptions(
-        default_column_type=pa.float64(),
-        null_values=[spell(word) for word in _GAPS for spell in (str, str.upper, str.title)],
-    ),
-)
 
 
 def open_text_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Matrix:
@@ -145,11 +136,7 @@ class _Grid:
 
 @dataclass(frozen=True)
 class _Reader:
-    """Turns lines into ids and numbers.
-
-    pyarrow is given each cell on a line of its own. One long column parses faster than a column for each
-    sample, and a line of half a million sites costs no more than short ones.
-    """
+    """Turns lines into ids and numbers."""
 
     grid: _Grid
     layout: Layout
@@ -173,8 +160,9 @@ class _Reader:
                 text = cells[-1] if first == reach else text.split(delimiter, first)[-1]
                 text = text.rsplit(delimiter, after)[0]
             elif cells := self.grid.cells(line):
-                names, text = [cells[at] for at in places], "\n".join(cells[first:stop])
-                text = text.replace(delimiter, "." if delimiter == "," and self.decimal_commas else "?")
+                names = [cells[at] for at in places]
+                inner = "." if delimiter == "," and self.decimal_commas else "?"
+                text = delimiter.join(cell.replace(delimiter, inner) for cell in cells[first:stop])
             else:
                 continue
             if not all(names):
@@ -185,51 +173,58 @@ class _Reader:
         if not (rows := list(self.rows(batch))):
             return None
         lines, ids, texts = zip(*rows, strict=True)
-        content = np.frombuffer("\n".join([*texts, ""]).encode().replace(b'"', b""), np.uint8)
-        content = _replaced(content, self.grid.delimiter, "\n")
-        content = _replaced(content, ",", ".") if self.decimal_commas else content
-        wanted = self.layout.columns - self.layout.columns.min()
-        with suppress(pa.ArrowInvalid):
-            cells = csv.read_csv(pa.py_buffer(content), *_ONE_COLUMN)[0].to_numpy().reshape(len(ids), -1)
-            in_order = (np.diff(wanted) == 1).all()
-            return list(ids), self.layout.screen(cells if in_order else cells.take(wanted, axis=1))
-        text = pc.split_pattern(
-            pa.array([content[:-1].tobytes().decode()], pa.large_string()), "\n"
-        ).flatten()
-        places = np.arange(0, len(text), wanted.max() + 1)[:, None] + wanted
-        return list(ids), self.layout.screen(self._untidy(text.take(places.ravel()), lines, ids))
+        content = self.grid.delimiter.join(["", *texts, ""]).encode().replace(b'"', b"")
+        breaks = np.flatnonzero(np.frombuffer(content, np.uint8) == ord(self.grid.delimiter))
+        content = content.replace(b",", b".") if self.decimal_commas else content
+        places = self.layout.columns - self.layout.columns.min()
+        wanted = np.tile(np.bincount(places) > 0, len(ids))
+        values, done = _plain_numbers(content, breaks, wanted)
+        if len(rest := np.flatnonzero(wanted & ~done)):
+            cells = pa.LargeStringArray.from_buffers(len(wanted), *map(pa.py_buffer, (breaks, content)))
+            text = pc.utf8_slice_codeunits(cells.take(rest), 1)
+            row, place = np.divmod(rest, places.max() + 1)
+            values[rest] = self._untidy(text, row, place + self.layout.columns.min(), lines, ids)
+        table = values.reshape(len(ids), -1)
+        in_order = (np.diff(places) == 1).all()
+        return list(ids), self.layout.screen(table if in_order else table.take(places, axis=1))
 
-    def _untidy(self, text: pa.Array, lines: tuple[Line, ...], ids: tuple[str, ...]) -> np.ndarray:
-        """(lines, layout's columns) the numbers in cells that pyarrow does not take as they are."""
-        columns = self.layout.columns
-        if len(columns) > len(self.layout.names):
-            is_p = np.tile(np.arange(len(columns)) >= len(self.layout.names), len(lines))
-            text = pc.if_else(is_p, pc.ascii_ltrim(text, "< "), text)  # <1E-16
-        with suppress(pa.ArrowInvalid):
-            gaps = pc.is_in(text, pa.array(_ONE_COLUMN[2].null_values))
-            return _floats(pc.if_else(gaps, None, text)).reshape(len(lines), -1)
+    def _untidy(
+        self, text: pa.Array, rows: np.ndarray, columns: np.ndarray, lines: Sequence[Line], ids: Sequence[str]
+    ) -> np.ndarray:
+        """(cells,) the numbers or gaps in the cells at these rows and columns."""
+        if len(p_columns := self.layout.columns[len(self.layout.names) :]):
+            text = pc.if_else(np.isin(columns, p_columns), pc.ascii_ltrim(text, "< "), text)  # <1E-16
         text = pc.replace_substring(pc.utf8_lower(pc.utf8_trim(text, _BLANKS)), "\N{MINUS SIGN}", "-")
         text = pc.if_else(pc.is_in(text, pa.array(_GAPS)), None, text)
         with suppress(pa.ArrowInvalid):
-            return _floats(text).reshape(len(lines), -1)
-        fits = pc.match_substring_regex(text, f"^(?:{NUMBER}|[+-]?inf(?:inity)?)$")
-        row, place = divmod(pc.index(fits, False).as_py(), len(columns))
-        typed, name = self.grid.cells(lines[row])[columns[place]], self.grid.header.names[columns[place]]
+            return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        at = pc.index(pc.match_substring_regex(text, f"^(?:{NUMBER}|[+-]?inf(?:inity)?)$"), False).as_py()
+        line, column = lines[rows[at]], columns[at]
         raise InputError(
-            f"{self.grid.path}, line {lines[row][0]} ({ids[row]!r}), column {name!r}: "
-            f"{typed[:40]!r} is not a number. Correct it, or write NA."
+            f"{self.grid.path}, line {line[0]} ({ids[rows[at]]!r}), column "
+            f"{self.grid.header.names[column]!r}: {self.grid.cells(line)[column][:40]!r} is not a number. "
+            "Correct it, or write NA."
         )
 
 
-def _replaced(characters: np.ndarray, old: str, new: str) -> np.ndarray:
-    """Bytes with one character for another, in a quarter of the time of `bytes.replace`."""
-    changes = (characters == ord(old)).view(np.uint8)
-    changes *= ord(old) ^ ord(new)
-    return np.bitwise_xor(changes, characters, out=changes)
+def _plain_numbers(content: bytes, breaks: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(cells,) the values of the cells between delimiters at `breaks`, and which of the wanted were read.
 
-
-def _floats(text: pa.Array) -> np.ndarray:
-    return text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    Those are the cells that begin and end with a digit, perhaps after a minus. Each delimiter becomes a
+    leading zero, so that pyarrow casts them where they lie, in two thirds of the time of its CSV reader.
+    """
+    characters, starts = np.frombuffer(bytearray(content), np.uint8), breaks[:-1]
+    first, last = characters[1:].take(starts), characters.take(breaks[1:] - 1)
+    signed = starts[first == ord("-")]
+    first[first == ord("-")] = characters[2:].take(signed)
+    plain = wanted & (first - ord("0") <= 9) & (last - ord("0") <= 9)
+    characters[starts] = ord("0")
+    characters[signed], characters[1:][signed] = b"-0"
+    buffers = map(pa.py_buffer, (breaks, characters, np.packbits(plain, bitorder="little")))
+    with suppress(pa.ArrowInvalid):
+        parsed = pa.LargeStringArray.from_buffers(len(plain), *buffers).cast(pa.float64())
+        return np.frombuffer(parsed.buffers()[1], float, len(plain)), plain
+    return np.empty(len(plain)), np.zeros_like(plain)
 
 
 def _unquoted(cell: str) -> str:
