@@ -24,8 +24,9 @@ exposure: smoking # The variable that is tested.
 # outliers: keep # iqr | winsorise
 # regression: least_squares # sandwich | robust
 # principal_components: 0
-# exclude_samples: [] # A list of ids, or a file of them.
+# exclude_samples: [] # Ids, files of ids, or both.
 # exclude_sites: []
+# exclude_chromosomes: [] # Such as [X, Y]; it needs the manifest.
 
 # alpha: 0.05
 # bonferroni_tests: auto # 482739 gives a subset of sites the whole array's threshold.
@@ -40,4 +41,5 @@ exposure: smoking # The variable that is tested.
 # manifest: HumanMethylation450_manifest.csv
 # exports: [metal, ewas_catalog, comb_p]
 
+# min_cell: 5 # No smaller count of people is shown outside private/.
 output: results

@@ -162,6 +162,16 @@ def test_no_subtraction_within_or_between_tables_gives_a_small_count(seed):
                     assert total.difference(*parts) in ({0, 1}, set(frame.index[frame["sex"].isna()]))
 
 
+def test_a_coarser_variable_in_another_model_does_not_give_a_rare_level_away():
+    smoking = np.repeat([0.0, 1, 2], [30, 50, 2])
+    variables = [Variable("smoking", "nominal", ("never", "former", "current"), smoking)]
+    variables.append(Variable("ever", "binary", ("no", "yes"), np.minimum(smoking, 1)))
+    ids = tuple(map(str, range(82)))
+    cohorts = {one.name: Cohort(ids, np.arange(82), (one,), (), one.name, {}) for one in variables}
+    shown = pd.concat(descriptives(cohorts[name], hidden) for name, hidden in decide(cohorts, 5).items())
+    assert shown.query("group == 'all'")["count"].dropna().tolist() == [50]
+
+
 def test_a_level_that_is_a_number_is_known_by_its_variable():
     censor = Censor(["s1"], [("centre", "2")])
     assert (

@@ -6,6 +6,7 @@ is shown unless it would bring a small group's vector into that span. This needs
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import combinations, product
 
@@ -16,6 +17,7 @@ from ewasmi.cohort.cohort import Cohort, Variable
 GROUPS = ("all", "complete", "incomplete")
 MOST_PATTERNS = 12
 _ZERO = 1e-7
+_MOST_PAIRED = 100
 
 Cell = tuple[str, ...]
 """Such as ("size", group), ("level", group, variable, level) or ("left_out", reason)."""
@@ -71,19 +73,19 @@ class Audit:
 
     def _add(self, vector: np.ndarray, anyway: bool) -> bool:
         if self._basis is None:
-            self._basis = np.empty((16, len(vector)))
-        basis = self._basis[: self._rank]
-        for _ in range(2):  # The second pass removes the first one's rounding.
-            vector = vector - basis @ vector @ basis
-        if vector @ vector < _ZERO:
+            self._basis = np.empty((len(vector), 16))
+        basis, people = self._basis[:, : self._rank], np.flatnonzero(vector)
+        along = vector[people] @ basis[people]
+        if vector @ vector - along @ along < _ZERO:
             return True
-        vector /= np.linalg.norm(vector)
-        distance = self._distance - np.bincount(self._group, vector[self._members]) ** 2
+        vector -= basis @ along
+        distance = self._distance - np.bincount(self._group, vector[self._members]) ** 2 / (vector @ vector)
         if not anyway and ((distance < _ZERO) & (self._distance >= _ZERO)).any():
             return False
-        if self._rank == len(self._basis):
-            self._basis = np.concatenate([self._basis, self._basis])
-        self._basis[self._rank], self._distance = vector, distance
+        vector -= basis @ (vector @ basis)  # This removes the first pass's rounding.
+        if self._rank == self._basis.shape[1]:
+            self._basis = np.hstack([self._basis, self._basis])
+        self._basis[:, self._rank], self._distance = vector / np.linalg.norm(vector), distance
         self._rank += 1
         return True
 
@@ -130,37 +132,40 @@ def decide(
     known = {name: table.groups["complete" if name in unimputed else "all"] for name, table in tables.items()}
     # A group that the known counts give away is lost to the first audit. The second guards what else is
     # true of it, and so starts from nothing.
-    audits, columns = (Audit(small, known.values()), Audit(small)), Audit(small)
+    sizes, columns = [Audit(small, known.values()), Audit(small)], Audit(small)
     hidden: dict[str, list[Cell]] = {folder: [] for folder in cohorts}
 
-    def admits(people: np.ndarray) -> bool:
+    def admits(people: np.ndarray, audits: Iterable[Audit] = sizes) -> bool:
         return all(audit.admits(people) for audit in audits)
 
     # A column of Table 1 is shown whole or not at all, since even its zeros would tell of a small group.
     largest_first = sorted(tables, key=lambda folder: -known[folder].sum())
-    open_tables = [
-        folder for folder in largest_first if columns.admits(known[folder]) and admits(known[folder])
-    ]
-    shown: list[tuple[str, str]] = []
+    open_tables = [name for name in largest_first if columns.admits(known[name]) and admits(known[name])]
+    if len(open_tables) == len(tables):  # The two are now alike.
+        sizes.pop()
+    topics: dict[Cell, list[tuple[str, Cell, np.ndarray]]] = {}
+    family = _families(tables.values())
     for group, folder in product(GROUPS, largest_first):
         people = tables[folder].groups[group]
         if folder in open_tables and columns.admits(people) and admits(people):
-            shown.append((folder, group))
-            continue
-        hidden[folder].append(("column", group))
-        if not np.array_equal(people, known[folder]):
-            hidden[folder].append(("size", group))
-    sums: dict[str, Audit] = {}
-    for folder, group in shown:
-        for cell, people in tables[folder].cells(group):
-            if cell[0] == "mean" and cell[2] not in sums:
-                sums[cell[2]] = Audit(small)
-            if not (sums[cell[2]].admits(people) if cell[0] == "mean" else admits(people)):
-                hidden[folder].append(cell)
+            for cell, own in tables[folder].cells(group):
+                topic = {"missing": (), "level": (family[cell[2]],), "mean": (cell[2],)}[cell[0]]
+                topics.setdefault((cell[0], *topic), []).append((folder, cell, own))
+        else:
+            hidden[folder].append(("column", group))
+            hidden[folder] += [("size", group)] * (not np.array_equal(people, known[folder]))
     for folder, table in tables.items():
         for cell, people in table.others.items():
-            if folder not in open_tables or not admits(people) or 0 < people.sum() < min_cell:
+            if folder in open_tables and not 0 < people.sum() < min_cell:
+                topics.setdefault(("others",), []).append((folder, cell, people))
+            else:
                 hidden[folder].append(cell)
+
+    # The numbers missing join the sizes. Each further topic builds on those, and not on another topic.
+    for topic in sorted(topics, key=lambda topic: topic != ("missing",)):
+        audits = [Audit(small)] if topic[0] == "mean" else sizes if topic[0] == "missing" else deepcopy(sizes)
+        for folder, cell, people in topics[topic]:
+            hidden[folder] += [cell] * (not admits(people, audits))
     return {folder: Disclosure(min_cell, tuple(cells)) for folder, cells in hidden.items()}
 
 
@@ -195,6 +200,21 @@ class _Table:
                 yield (kind, group, name, *level), people & self.groups[group]
 
 
+def _families(tables: Iterable[_Table]) -> dict[str, str]:
+    """For each variable, a name that it shares with those whose levels merge or split its own."""
+    levels: dict[str, np.ndarray] = {}
+    for table in tables:
+        for name, parts in table.parts.items():
+            if name not in levels:
+                levels[name] = np.array([people for cell, people in parts.items() if cell[0] == "level"])
+    family = {name: name for name in levels}
+    for one, other in combinations([name for name, own in levels.items() if len(own) > 1], 2):
+        meets = levels[one] @ levels[other].T
+        if meets.sum(axis=0).max() == 1 or meets.sum(axis=1).max() == 1:
+            family = {name: family[one] if own == family[other] else own for name, own in family.items()}
+    return family
+
+
 def _sensitive(tables: Sequence[_Table], min_cell: int) -> set[tuple[int, ...]]:
     """The small groups: the tables' own cells, and the same cells among those by whom two groups differ."""
     groups = _distinct(people for table in tables for people in table.groups.values())
@@ -216,7 +236,9 @@ def _sensitive(tables: Sequence[_Table], min_cell: int) -> set[tuple[int, ...]]:
             small |= _unions([own], min_cell)
             cells_of.setdefault(name, set()).update(own)
     for own in cells_of.values():
-        small |= _unions(combinations(own, 2), min_cell)
+        small |= _unions(
+            combinations(sorted(own, key=lambda cell: (len(cell), cell))[:_MOST_PAIRED], 2), min_cell
+        )
     return small
 
 
