@@ -106,7 +106,7 @@ def write_records(
     write_table(pd.DataFrame(rows, columns=["id", "reason"], dtype=str), folder / "private/left_out.tsv")
     counts = {why: len(ids) if disclosure.shows("left_out", why) else None for why, ids in left_out.items()}
     shown = {**record, **sent, "left_out": counts, "config": censor.config(record["config"])}
-    for key in shown.keys() & {"left_out", "warnings", "fallbacks", "notes", "events", "terms"}:
+    for key in shown.keys() & {"left_out", "warnings", "fallbacks", "notes", "events", "terms", "outcome"}:
         shown[key] = censor(shown[key])
     write_json(shown, folder / "run.json")
     return shown
