@@ -54,8 +54,8 @@ def test_jobs_that_slurm_forgets_do_not_hang_the_run(finished, clean):
     victim = finished.folder / "victim"
     hook = f"v = pathlib.Path({str(victim)!r}); v.exists() or (v.touch(), os.kill(os.getpid(), 9))"
     script = f"""
-        PATH=$PWD/tools:$PATH timeout 400 {shlex.join(EWASMI)} run config.yaml --profile slurm {QUICK} \\
-            bins/{lost.name}
+        PATH=$PWD/tools:$PATH timeout -s KILL 400 {shlex.join(EWASMI)} run config.yaml \\
+            --profile slurm {QUICK} bins/{lost.name}
         {LIST_JOBS}
     """
     jobs = on_slurm(finished, script, finished.sabotage(hook))
