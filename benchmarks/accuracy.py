@@ -26,12 +26,16 @@ PAPER = SMOKING | {"scale": "standardised", "bonferroni_tests": 482_739}
 METHODS = ("score_bins", "random_bins", "separate", "naive", "wu", "wu_bins", "pca", "ipw")
 
 
-@cache
 def paper_cohort() -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The betas and the complete sample table."""
-    folder = Path(os.environ.get("EWASMI_DATA", "")) / "gse50660"
+    return public_cohort("gse50660")
+
+
+@cache
+def public_cohort(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The betas and the sample table."""
+    folder = Path(os.environ.get("EWASMI_DATA", "")) / name
     if not folder.is_dir():
-        raise click.ClickException("Set EWASMI_DATA to the folder that holds gse50660.")
+        raise click.ClickException(f"Set EWASMI_DATA to the folder that holds {name}.")
     return pd.read_csv(folder / "betas.csv.gz", index_col=0), pd.read_csv(folder / "samples.csv", index_col=0)
 
 

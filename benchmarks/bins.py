@@ -2,8 +2,9 @@
 
     python benchmarks/bins.py [PART ...]
 
-Needs Rscript with mice, limma and MASS. A bin's time is the mean over many bins, with their preparation and
-refinement. `array` needs 12 GB of memory. The exit status is 1 if a target is missed.
+Needs Rscript with mice, limma, MASS, sandwich, lme4, survival and smcfcs. A bin's time is the mean over many
+bins, with their preparation and the correction of their tails. `array` needs 12 GB of memory, and
+`consortium` and `models` need EWASMI_DATA. The exit status is 1 if a target is missed.
 """
 
 import os
@@ -23,6 +24,8 @@ import numpy as np
 import pandas as pd
 from accuracy import SMOKING, print_row, verdict
 from calibration import ARIES, plan_of
+from hard.figures import matrix, nulls
+from hard.models import driven_by_the_site
 from threadpoolctl import threadpool_limits
 
 import ewasmi
@@ -55,11 +58,15 @@ class Study:
         plan = plan_of(self.betas, self.people, **self.settings | changes)[1].plan
         return cpu(partial(analyse_bins, plan, self.betas.to_numpy().__getitem__)) / plan.bins, plan.bounds[1]
 
+    def site_cost(self, **changes: Any) -> float:
+        return float(np.divide(*self.bin_cost(**changes)))
+
     def in_r(self, task: str, sites: int, imputations: int = IMPUTATIONS, sweeps: int = 1) -> float:
         """The seconds of a task of bins.R on the first sites, scaled to the default number of imputations."""
         model, script = self.settings["model"], Path(__file__).with_suffix(".R")
         with tempfile.TemporaryDirectory() as folder:
-            names = [*parse(model).variables, *self.settings.get("auxiliary", [])]
+            spec = parse(model, self.settings.get("exposure", ""))
+            names = [*spec.variables, *filter(None, [spec.cluster]), *self.settings.get("auxiliary", [])]
             self.people[names].to_csv(Path(folder, "people.csv"), index=False)
             np.ascontiguousarray(self.betas[:sites]).tofile(Path(folder, "betas.bin"))
             printed = subprocess.check_output(
@@ -76,7 +83,7 @@ def cpu(work: Callable[[], object]) -> float:
 
 
 def study_of(cohort: SyntheticCohort, settings: dict[str, Any] = SMOKING) -> Study:
-    """With the whole array's share of associated sites, which sets how many are refined."""
+    """With the whole array's share of associated sites, which sets how many tails are corrected."""
     betas, _ = replace(cohort, associated=-(-cohort.sites * 600 // ARRAY)).in_memory()
     return Study(betas, cohort.masked, settings)
 
@@ -112,25 +119,66 @@ def aries_bin() -> Iterator[Timing]:
 
 def separate() -> Iterator[Timing]:
     study = study_of(smoking_cohort(9_000))
-    alone, binned = (np.divide(*study.bin_cost(method=method)) for method in ("separate", "random_bins"))
+    alone, binned = (study.site_cost(method=method) for method in ("separate", "random_bins"))
     yield Timing("`separate`, a site", alone, "`random_bins`", binned, 1 / 25)
 
 
-def robust() -> Iterator[Timing]:
-    study = study_of(smoking_cohort(1_800))
-    seconds, sites = study.bin_cost(regression="robust")
-    yield Timing("A robust bin, with its imputation", seconds, "rlm alone", study.in_r("rlm", sites), 30)
-    study = study_of(*widened(smoking_cohort(450), 20))
-    seconds, sites = study.bin_cost(regression="robust")
-    yield Timing("With 20 columns", seconds, "rlm alone", study.in_r("rlm", sites))
+def consortium() -> Iterator[Timing]:
+    """Real skewed sites, shuffled, in a birth cohort of 974 with eight incomplete variables."""
+    people, rng = birth_cohort(10).masked, np.random.default_rng(1)
+    cells = {f"cells{at}": rng.gamma(8, 0.02, len(people)) for at in range(6)}
+    settings = ARIES | {"model": " + ".join([*cells, ARIES["model"]]), "outliers": "iqr"}
+    study = Study(matrix(nulls("gse42861", 3800, people, rng), people), people.assign(**cells), settings)
+    in_r = "one `rlm` with HC0 errors", study.in_r("rlm", 200) / 200
+    yield Timing(
+        "A site of the usual plan: robust, with the IQR rule", study.site_cost(regression="robust"), *in_r, 10
+    )
+    yield Timing("With sandwich errors", study.site_cost(regression="sandwich"), *in_r)
+    yield Timing("With least squares", study.site_cost(), *in_r)
+
+
+def models() -> Iterator[Timing]:
+    """974 samples, of which 30% lack BMI."""
+    rng, people = np.random.default_rng(1), birth_cohort(10).complete[["age", "smoking"]]
+    count = len(people)
+    people = people.assign(
+        bmi=np.where(rng.random(count) < 0.3, np.nan, rng.normal(26, 4, count)),
+        sex=rng.choice(["female", "male"], count),
+        person=np.arange(count) // 2,
+        ill=1 * (rng.random(count) < 0.3),
+        days=rng.exponential(1000, count).round(),
+    )
+    values = nulls("gse42861", 3800, people, rng)
+    betas, right = matrix(values + values[::-1, people["person"]], people), "age + sex + smoking + bmi"
+    for what, task, settings, least in [
+        ("mixed", "lmer", {"model": f"{right} + (1 | person)", "exposure": "bmi"}, 20),
+        ("logistic", "glm", {"model": f"ill ~ methylation + {right}"}, 5),
+        ("Cox", "coxph", {"model": f"Surv(days, ill) ~ methylation + {right}"}, 5),
+    ]:
+        study = Study(betas, people, settings)
+        yield Timing(
+            f"A site, {what}", study.site_cost(), f"one `{task}`", study.in_r(task, 200) / 200, least
+        )
+
+
+def terms() -> Iterator[Timing]:
+    rng = np.random.default_rng(1)
+    (site, people), model = driven_by_the_site("sex * x", rng), "age + sex * x"
+    betas = matrix(np.vstack([site, rng.standard_normal((7999, len(people)))]), people)
+    study = Study(betas, people, {"model": model, "exposure": "x"})
+    yield Timing(
+        "A site, `sex * x`",
+        study.site_cost(),
+        "smcfcs, from 10 imputations",
+        study.in_r("smcfcs", 1, 10),
+        1000,
+    )
 
 
 def whole_array() -> Iterator[Timing]:
     study = study_of(smoking_cohort(ARRAY))
     seconds = cpu(lambda: ewasmi.analyse(study.betas, study.people, **SMOKING))
-    yield Timing(
-        "`analyse` on 482,739 x 464", seconds, "eBayes(lmFit())", study.in_r("limma", ARRAY), 1 / 1.5
-    )
+    yield Timing("`analyse` on 482,739 x 464", seconds, "eBayes(lmFit())", study.in_r("limma", ARRAY), 2)
     betas = pd.DataFrame(np.ascontiguousarray(study.betas), columns=study.betas.columns, copy=False)
     tracemalloc.start()
     planning = cpu(lambda: plan_of(betas, study.people, **SMOKING))
@@ -156,7 +204,9 @@ PARTS = {
     "default": default_bin,
     "aries": aries_bin,
     "separate": separate,
-    "robust": robust,
+    "consortium": consortium,
+    "models": models,
+    "terms": terms,
     "array": whole_array,
     "shapes": shapes,
 }

@@ -197,7 +197,6 @@ def far_tail(samples: int, missing: float, repeats: int) -> dict[str, pd.DataFra
     """The rate of p < 1e-5 and of p < 1e-7 among normal nulls, over nominal, by importance sampling.
 
     Each null is given a complete-case effect of a random size, and weighted by the chance of that size.
-    The default is made to refine them all, which bounds its rate from above.
     """
     rates: dict[str, list[list[float]]] = {"complete_case": [], "score_bins": [], "separate": []}
     for seed in range(1, repeats + 1):
@@ -211,7 +210,7 @@ def far_tail(samples: int, missing: float, repeats: int) -> dict[str, pd.DataFra
         weights, betas = 6 * sizes[:, 0] * np.exp(-(sizes[:, 0] ** 2) / 2), made.in_memory()[0]
         for method, own in rates.items():
             analysis, planned = plan_of(betas, people, **SMOKING, method=method, seed=seed)
-            plan = replace(planned.plan, refine_above=planned.plan.refine_above and 0.0)
+            plan = planned.plan
             moments = analyse_bins(plan, nulls.__getitem__)
             p = pool(moments, plan.rows, made.sites, planned.terms, plan.imputations, analysis).table["p"]
             own.append([(weights * (p < level)).mean() / level for level in (1e-5, 1e-7)])
@@ -226,7 +225,9 @@ def plan_of(betas: pd.DataFrame, people: pd.DataFrame, **settings: Any) -> tuple
 
 
 def misses(part: Part, own: Figures, cases: Figures) -> Iterator[str]:
-    if own.nulls and not 0.92 <= own.inflation / cases.inflation <= 1.04:
+    # The sandwich of a robust fit is itself inflated in the complete cases, so it is no yardstick.
+    reference = 1 if part.settings.get("regression") == "robust" else cases.inflation
+    if own.nulls and not 0.92 <= own.inflation / reference <= 1.04:
         yield "lambda"
     if own.nulls and own.excess > 1.3 * max(cases.excess, 1):
         yield "small p-values"

@@ -6,6 +6,28 @@ anyOf:
 - {$ref: '#/$defs/SimulationConfig'}
 - {$ref: '#/$defs/LongitudinalConfig'}
 $defs:
+  Condition:
+    additionalProperties: false
+    description: What a variable must be. A level, or a list of them, may be given alone.
+    properties:
+      levels:
+        $ref: '#/$defs/OneOrMore_Annotated_str__BeforeValidator__'
+        default: []
+        description: Any of these categories.
+      min:
+        anyOf:
+        - {type: number}
+        - {type: 'null'}
+        default: null
+        description: At least this.
+      max:
+        anyOf:
+        - {type: number}
+        - {type: 'null'}
+        default: null
+        description: At most this.
+    title: Condition
+    type: object
   Entries:
     anyOf:
     - items:
@@ -77,11 +99,27 @@ $defs:
         default: []
         description: Such as `[X, Y]`; chrX and 23 are X too. It needs the manifest.
       model:
-        description: The right-hand side of each site's regression, such as `age + sex + smoking`.
+        description: 'Each site''s regression, as an R formula: `age + sex * smoking`, or `ill ~ methylation + age`.'
         type: [string, number, boolean]
       exposure:
-        description: The variable that is tested.
-        type: [string, number, boolean]
+        anyOf:
+        - type: [string, number, boolean]
+        - items:
+            type: [string, number, boolean]
+          type: array
+        default: ''
+        description: 'What is tested: a variable, with all the terms that hold it, or one term, or a list of these.'
+      contrasts:
+        additionalProperties:
+          type: [string, number, boolean]
+        default: {}
+        description: 'Sums of the exposure''s columns to estimate too, as in `{quit: smoking_current - smoking_former}`.'
+        type: object
+      subset:
+        additionalProperties: true
+        default: {}
+        description: 'Analyse only these samples, as in `{sex: male, age: {min: 18, max: 65}, site: [north, east]}`.'
+        type: object
       variables:
         additionalProperties: {$ref: '#/$defs/VariableSpec'}
         default: {}
@@ -98,10 +136,11 @@ $defs:
         type: string
       imputer:
         default: bayesian
-        description: '`polyreg` gives the paper''s draws, whose p-values are too small.'
+        description: For the paper's methods. `polyreg` gives the paper's own draws, whose p-values are too small.
         enum: [bayesian, polyreg]
         type: string
-      imputations: {default: 100, description: The number of imputed data sets., maximum: 1000, minimum: 2, type: integer}
+      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` weighs them for each site, and
+          draws at least 100.', maximum: 1000, minimum: 2, type: integer}
       bin_size:
         anyOf:
         - {const: auto, type: string}
@@ -143,12 +182,44 @@ $defs:
         enum: [least_squares, sandwich, robust]
         type: string
       sandwich:
-        default: HC3
-        description: 'The errors of `regression: sandwich` and of `method: ipw`.'
-        enum: [HC0, HC1, HC2, HC3]
-        type: string
+        anyOf:
+        - enum: [HC0, HC1, HC2, HC3]
+          type: string
+        - {type: 'null'}
+        default: null
+        description: 'The errors of `regression: sandwich` and of `method: ipw`. By default, `HC3`.'
       principal_components: {default: 0, description: Principal components of methylation to add to the model., maximum: 100,
         minimum: 0, type: integer}
+      surrogate_variables:
+        anyOf:
+        - {const: auto, type: string}
+        - {maximum: 100, minimum: 0, type: integer}
+        default: 0
+        description: Hidden factors to estimate and add to the model. `auto` takes those that stand out from noise.
+      pedigree:
+        anyOf:
+        - format: path
+          type: [string, number, boolean]
+        - {type: 'null'}
+        default: null
+        description: A pedigree with the samples' ids, which adds a polygenic effect.
+      pedigree_columns:
+        additionalProperties:
+          type: [string, number, boolean]
+        default: {}
+        description: The pedigree's column for each role, where its name is not a usual one.
+        propertyNames:
+          enum: [id, father, mother, family, mztwin]
+        type: object
+      moderated: {default: false, description: 'Whether to shrink the sites'' variances towards each other, as limma''s `eBayes`
+          does.', type: boolean}
+      tails:
+        default: corrected
+        description: '`corrected` keeps small p-values right for skewed data. `normal` gives those of lm, rlm and glm.'
+        enum: [corrected, normal]
+        type: string
+      min_call_rate: {default: 0, description: 'A site with values in a smaller share of the samples, after the outlier rule,
+          gets no result.', maximum: 1, minimum: 0, type: number}
       joint_test:
         default: auto
         description: '`auto` is `wald` with at least 25 imputations for each exposure term, and otherwise `D1`.'
@@ -371,11 +442,27 @@ $defs:
         default: []
         description: Such as `[X, Y]`; chrX and 23 are X too. It needs the manifest.
       model:
-        description: The right-hand side of each site's regression, such as `age + sex + smoking`.
+        description: 'Each site''s regression, as an R formula: `age + sex * smoking`, or `ill ~ methylation + age`.'
         type: [string, number, boolean]
       exposure:
-        description: The variable that is tested.
-        type: [string, number, boolean]
+        anyOf:
+        - type: [string, number, boolean]
+        - items:
+            type: [string, number, boolean]
+          type: array
+        default: ''
+        description: 'What is tested: a variable, with all the terms that hold it, or one term, or a list of these.'
+      contrasts:
+        additionalProperties:
+          type: [string, number, boolean]
+        default: {}
+        description: 'Sums of the exposure''s columns to estimate too, as in `{quit: smoking_current - smoking_former}`.'
+        type: object
+      subset:
+        additionalProperties: true
+        default: {}
+        description: 'Analyse only these samples, as in `{sex: male, age: {min: 18, max: 65}, site: [north, east]}`.'
+        type: object
       variables:
         additionalProperties: {$ref: '#/$defs/VariableSpec'}
         default: {}
@@ -392,10 +479,11 @@ $defs:
         type: string
       imputer:
         default: bayesian
-        description: '`polyreg` gives the paper''s draws, whose p-values are too small.'
+        description: For the paper's methods. `polyreg` gives the paper's own draws, whose p-values are too small.
         enum: [bayesian, polyreg]
         type: string
-      imputations: {default: 100, description: The number of imputed data sets., maximum: 1000, minimum: 2, type: integer}
+      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` weighs them for each site, and
+          draws at least 100.', maximum: 1000, minimum: 2, type: integer}
       bin_size:
         anyOf:
         - {const: auto, type: string}
@@ -437,12 +525,44 @@ $defs:
         enum: [least_squares, sandwich, robust]
         type: string
       sandwich:
-        default: HC3
-        description: 'The errors of `regression: sandwich` and of `method: ipw`.'
-        enum: [HC0, HC1, HC2, HC3]
-        type: string
+        anyOf:
+        - enum: [HC0, HC1, HC2, HC3]
+          type: string
+        - {type: 'null'}
+        default: null
+        description: 'The errors of `regression: sandwich` and of `method: ipw`. By default, `HC3`.'
       principal_components: {default: 0, description: Principal components of methylation to add to the model., maximum: 100,
         minimum: 0, type: integer}
+      surrogate_variables:
+        anyOf:
+        - {const: auto, type: string}
+        - {maximum: 100, minimum: 0, type: integer}
+        default: 0
+        description: Hidden factors to estimate and add to the model. `auto` takes those that stand out from noise.
+      pedigree:
+        anyOf:
+        - format: path
+          type: [string, number, boolean]
+        - {type: 'null'}
+        default: null
+        description: A pedigree with the samples' ids, which adds a polygenic effect.
+      pedigree_columns:
+        additionalProperties:
+          type: [string, number, boolean]
+        default: {}
+        description: The pedigree's column for each role, where its name is not a usual one.
+        propertyNames:
+          enum: [id, father, mother, family, mztwin]
+        type: object
+      moderated: {default: false, description: 'Whether to shrink the sites'' variances towards each other, as limma''s `eBayes`
+          does.', type: boolean}
+      tails:
+        default: corrected
+        description: '`corrected` keeps small p-values right for skewed data. `normal` gives those of lm, rlm and glm.'
+        enum: [corrected, normal]
+        type: string
+      min_call_rate: {default: 0, description: 'A site with values in a smaller share of the samples, after the outlier rule,
+          gets no result.', maximum: 1, minimum: 0, type: number}
       joint_test:
         default: auto
         description: '`auto` is `wald` with at least 25 imputations for each exposure term, and otherwise `D1`.'
@@ -509,6 +629,18 @@ $defs:
         type: [string, number, boolean]
       type: array
     - type: [string, number, boolean]
+  OneOrMore_Annotated_str__BeforeValidator__:
+    anyOf:
+    - items:
+        anyOf:
+        - type: [string, number, boolean]
+        - {type: number}
+        - {type: boolean}
+      type: array
+    - anyOf:
+      - type: [string, number, boolean]
+      - {type: number}
+      - {type: boolean}
   OneOrMore_Literal__bayesian____polyreg___:
     anyOf:
     - items:
@@ -597,11 +729,27 @@ $defs:
         default: []
         description: Such as `[X, Y]`; chrX and 23 are X too. It needs the manifest.
       model:
-        description: The right-hand side of each site's regression, such as `age + sex + smoking`.
+        description: 'Each site''s regression, as an R formula: `age + sex * smoking`, or `ill ~ methylation + age`.'
         type: [string, number, boolean]
       exposure:
-        description: The variable that is tested.
-        type: [string, number, boolean]
+        anyOf:
+        - type: [string, number, boolean]
+        - items:
+            type: [string, number, boolean]
+          type: array
+        default: ''
+        description: 'What is tested: a variable, with all the terms that hold it, or one term, or a list of these.'
+      contrasts:
+        additionalProperties:
+          type: [string, number, boolean]
+        default: {}
+        description: 'Sums of the exposure''s columns to estimate too, as in `{quit: smoking_current - smoking_former}`.'
+        type: object
+      subset:
+        additionalProperties: true
+        default: {}
+        description: 'Analyse only these samples, as in `{sex: male, age: {min: 18, max: 65}, site: [north, east]}`.'
+        type: object
       variables:
         additionalProperties: {$ref: '#/$defs/VariableSpec'}
         default: {}
@@ -618,10 +766,11 @@ $defs:
         type: string
       imputer:
         default: bayesian
-        description: '`polyreg` gives the paper''s draws, whose p-values are too small.'
+        description: For the paper's methods. `polyreg` gives the paper's own draws, whose p-values are too small.
         enum: [bayesian, polyreg]
         type: string
-      imputations: {default: 100, description: The number of imputed data sets., maximum: 1000, minimum: 2, type: integer}
+      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` weighs them for each site, and
+          draws at least 100.', maximum: 1000, minimum: 2, type: integer}
       bin_size:
         anyOf:
         - {const: auto, type: string}
@@ -663,12 +812,44 @@ $defs:
         enum: [least_squares, sandwich, robust]
         type: string
       sandwich:
-        default: HC3
-        description: 'The errors of `regression: sandwich` and of `method: ipw`.'
-        enum: [HC0, HC1, HC2, HC3]
-        type: string
+        anyOf:
+        - enum: [HC0, HC1, HC2, HC3]
+          type: string
+        - {type: 'null'}
+        default: null
+        description: 'The errors of `regression: sandwich` and of `method: ipw`. By default, `HC3`.'
       principal_components: {default: 0, description: Principal components of methylation to add to the model., maximum: 100,
         minimum: 0, type: integer}
+      surrogate_variables:
+        anyOf:
+        - {const: auto, type: string}
+        - {maximum: 100, minimum: 0, type: integer}
+        default: 0
+        description: Hidden factors to estimate and add to the model. `auto` takes those that stand out from noise.
+      pedigree:
+        anyOf:
+        - format: path
+          type: [string, number, boolean]
+        - {type: 'null'}
+        default: null
+        description: A pedigree with the samples' ids, which adds a polygenic effect.
+      pedigree_columns:
+        additionalProperties:
+          type: [string, number, boolean]
+        default: {}
+        description: The pedigree's column for each role, where its name is not a usual one.
+        propertyNames:
+          enum: [id, father, mother, family, mztwin]
+        type: object
+      moderated: {default: false, description: 'Whether to shrink the sites'' variances towards each other, as limma''s `eBayes`
+          does.', type: boolean}
+      tails:
+        default: corrected
+        description: '`corrected` keeps small p-values right for skewed data. `normal` gives those of lm, rlm and glm.'
+        enum: [corrected, normal]
+        type: string
+      min_call_rate: {default: 0, description: 'A site with values in a smaller share of the samples, after the outlier rule,
+          gets no result.', maximum: 1, minimum: 0, type: number}
       joint_test:
         default: auto
         description: '`auto` is `wald` with at least 25 imputations for each exposure term, and otherwise `D1`.'
@@ -785,5 +966,17 @@ $defs:
         - {type: 'null'}
         default: null
         description: The variable's column, where its name in the table is another.
+      impute:
+        anyOf:
+        - {type: boolean}
+        - {const: everywhere, type: string}
+        default: true
+        description: '`false` leaves out those who lack it. `everywhere` imputes it even in a group where nobody has it.'
+      fill:
+        anyOf:
+        - {}
+        - {type: 'null'}
+        default: null
+        description: 'What a skipped question means, as in `{value: 0, where: {smoker: no}}`. Other gaps are imputed.'
     title: VariableSpec
     type: object

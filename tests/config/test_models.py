@@ -66,8 +66,8 @@ def test_a_simulation_gives_each_method_the_keys_that_it_uses():
     config = build_config(BASE | keys | {"selection_alpha": 0.1, "sandwich": "HC0"})
     settings = [config.settings(compared) for compared in config.compared()]
     assert [(one.bin_size, one.selection_alpha, one.sandwich) for one in settings] == [
-        ("auto", 0.05, "HC3"),
-        (9, 0.1, "HC3"),
+        ("auto", 0.05, None),
+        (9, 0.1, None),
         ("auto", 0.05, "HC0"),
     ]
 

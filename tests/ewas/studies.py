@@ -7,6 +7,7 @@ import pandas as pd
 
 import ewasmi
 from ewasmi.config.analysis import Analysis
+from ewasmi.config.models import without_idle
 from ewasmi.ewas.assembly import assemble
 from ewasmi.ewas.planning import make_plan
 
@@ -60,6 +61,10 @@ def analyse(betas, people, **settings):
     return ewasmi.analyse(betas, people, **SMOKING | settings)
 
 
+def uncorrected(betas, people, **settings):
+    return analyse(betas, people, tails="normal", **settings)
+
+
 def plan_of(betas, people, **settings):
     """The plan, with the sites in the order given, and its reader."""
     analysis, read = Analysis(**SMOKING | settings), betas.to_numpy().__getitem__
@@ -76,3 +81,14 @@ def design(people, *confounders):
 
 def of_terms(results, name):
     return results[[f"{term}_{name}" for term in TERMS]].to_numpy(float)
+
+
+def draws_of(betas, people, **settings):
+    """Each variable's (imputations, missing samples) values."""
+    plan, read = plan_of(betas, people, **settings)
+    return plan.engine.shown(plan, read)[0]
+
+
+def usable(**settings):
+    """Without the keys that the method has no use for."""
+    return without_idle(settings)

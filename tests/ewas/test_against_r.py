@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from ewas.studies import HABITS, SMOKING, TERMS, analyse, design, frozen, frozen_cohort, of_terms, plan_of
 from numpy.testing import assert_allclose
+from scipy import stats
 
 from ewasmi.config.analysis import Settings
 from ewasmi.ewas.bins import analyse_bins
@@ -26,10 +27,11 @@ def pooled(plan, read, **settings):
 @pytest.mark.parametrize("test", ["D1", "D2"])
 def test_pooling_equals_mice_given_its_imputations(test):
     betas, people = frozen_cohort("smoking", "bmi")
-    plan, read = plan_of(betas[:4], people, model=ADJUSTED, method="pca", imputations=7)
+    plan, read = plan_of(betas[:4], people, model=ADJUSTED, method="pca", imputations=7, tails="normal")
     given = {"smoking": frozen("imputed_smoking").map(HABITS.index), "bmi": frozen("imputed_bmi")}
-    shared = tuple(given[target.name].to_numpy()[None] for target in plan.imputation.targets)
-    results, expected = pooled(replace(plan, shared=shared), read, joint_test=test), frozen("pooled")
+    shared = tuple(given[target.name].to_numpy()[None] for target in plan.engine.model.targets)
+    plan = replace(plan, engine=replace(plan.engine, values=shared))
+    results, expected = pooled(plan, read, joint_test=test), frozen("pooled")
     for name in ("estimate", "se", "df", "fmi"):
         assert_allclose(of_terms(results, name).ravel(), expected[name], rtol=1e-8)
     assert_allclose(results["p"], expected[f"{test}_p"][::2], rtol=1e-7)
@@ -39,17 +41,20 @@ def test_pooling_equals_mice_given_its_imputations(test):
 def test_sandwich_and_robust_fits_equal_r(kind):
     betas, people = frozen_cohort()
     betas.iloc[4, ::7] = np.nan
-    settings = {"regression": "robust" if kind == "huber" else "sandwich"}
-    plan, read = plan_of(
-        betas[:5], people, model=ADJUSTED, **settings, sandwich=kind if "HC" in kind else "HC3"
-    )
+    settings = {
+        "regression": "robust" if kind == "huber" else "sandwich",
+        "sandwich": kind if "HC" in kind else None,
+    }
+    plan, read = plan_of(betas[:5], people, model=ADJUSTED, **settings, tails="normal")
     if kind == "weighted":
-        plan = replace(plan, regression=replace(plan.regression, weights=1.0 + np.arange(1, 201) % 3))
+        fitter = replace(plan.engine.fitter, weights=1.0 + np.arange(1, 201)[:, None] % 3)
+        plan = replace(plan, engine=replace(plan.engine, fitter=fitter))
     results, expected = pooled(plan, read), frozen("sandwich").query("kind == @kind")
     tolerance = 1e-4 if kind == "huber" else 1e-8
     assert_allclose(of_terms(results, "estimate").ravel(), expected["estimate"], rtol=tolerance)
     assert_allclose(of_terms(results, "se").ravel(), expected["se"], rtol=tolerance)
-    assert_allclose(analyse_bins(plan, read)["wald"], expected["wald"][::2], rtol=tolerance)
+    p = stats.f.sf(expected["wald"][::2] / 2, 2, of_terms(results, "df")[:, 0])
+    assert_allclose(results["neg_log10_p"], -np.log10(p), rtol=tolerance)
 
 
 @pytest.mark.parametrize("rows", [40, 200])
@@ -78,7 +83,10 @@ def test_forward_selection_picks_the_sites_that_step_picks(target, rows, expecte
 def test_wu_selects_among_the_complete_case_hits_as_step_does():
     betas, people = frozen_cohort()
     people.loc[people.index[140:], "smoking"] = None
-    results = analyse(betas, people, method="wu", selection_alpha=1, bonferroni_tests=1, imputations=2)
+    with pytest.warns(UserWarning):
+        results = analyse(
+            betas, people, tails="normal", method="wu", selection_alpha=1, bonferroni_tests=1, imputations=2
+        )
     expected = frozen("selection").query("target == 'smoking' and rows == 140")["sites"].item()
     assert results.attrs["selected_sites"] == expected.split()
 
@@ -91,7 +99,7 @@ def test_chained_equations_agree_with_mice_within_monte_carlo_error(imputer, inc
     betas, people = frozen_cohort(*incomplete)
     settings = {"model": "age + sex + drinks + bmi + smoking", "auxiliary": "weight", "imputations": 500}
     plan, read = plan_of(betas[:2], people, **settings, method="separate", imputer=imputer)
-    ours = analyse_bins(replace(plan, own_gain=None), read)
+    ours = analyse_bins(plan, read)
     theirs = frozen("chained").query("imputer == @imputer and term != 'bmi'")
     error = np.sqrt(2 * theirs["b"] / 500)
     assert (np.abs(ours["estimate"].ravel() - theirs["estimate"]) < 3.5 * error).all()

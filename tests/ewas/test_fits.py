@@ -5,14 +5,15 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from ewas.studies import HABITS, SMOKING, analyse, design, of_terms, plan_of, study
+from ewas.studies import HABITS, SMOKING, analyse, design, of_terms, plan_of, study, uncorrected
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
 import ewasmi
-from ewasmi.ewas.bins import generator, impute_bin, read_bins
+from ewasmi.ewas.bins import generator, read_bins
+from ewasmi.stats.moments import rescale
 
 
 def assert_equals_least_squares(results, values, predictors):
@@ -36,33 +37,36 @@ def with_gaps(betas, seed=1):
 def test_complete_cases_equal_statsmodels_with_missing_methylation(samples, seed, power, share):
     betas, people = study(samples, 3, seed=seed, smoking=share, bmi=share / 3)
     betas = (with_gaps(betas, seed) + 100) * 10**power
-    results = analyse(betas, people, model="age + sex + bmi + smoking", method="complete_case")
+    results = uncorrected(betas, people, model="age + sex + bmi + smoking", method="complete_case")
     assert_equals_least_squares(results, betas, design(people, people["bmi"]))
 
 
 @pytest.mark.parametrize("method", ["score_bins", "separate", "wu", "ipw"])
 def test_with_nothing_missing_every_method_is_least_squares(method):
     betas, people = study(sites=4)
-    assert_equals_least_squares(analyse(betas, people, method=method), betas, design(people))
+    assert_equals_least_squares(uncorrected(betas, people, method=method), betas, design(people))
 
 
 def test_a_confounder_that_a_gappy_site_lacks_is_dropped_for_that_site():
-    betas, people = study(sites=1)
-    betas.loc[:, people["sex"] == "male"] = np.nan
-    assert_equals_least_squares(analyse(betas, people), betas, np.delete(design(people), 2, axis=1))
+    betas, people = study(sites=2)
+    betas.loc["cg0000", people["sex"] == "male"] = np.nan
+    assert_equals_least_squares(
+        uncorrected(betas, people)[:1], betas[:1], np.delete(design(people), 2, axis=1)
+    )
 
 
 @pytest.mark.parametrize("regression", ["least_squares", "sandwich", "robust"])
 @pytest.mark.parametrize("groups", [1, 6])
-def test_gappy_sites_are_fitted_exactly_in_each_imputed_data_set(regression, groups):
-    betas, people = study(sites=6, smoking=0.3, bmi=0.2)
+def test_gappy_sites_are_fitted_in_each_imputed_data_set(regression, groups):
+    betas, people = study(400, 6, smoking=0.3, bmi=0.2)
     betas = with_gaps(betas)
     settings = {"model": "age + sex + bmi + smoking", "regression": regression, "imputations": 4}
     plan, read = plan_of(betas, people, **settings, method="random_bins")
     [(_, block)] = read_bins(plan, read, range(1))
-    runs = [impute_bin(plan, 0, block, generator(seed)) for seed in range(groups)]
+    runs = [plan.engine.impute(plan, [0], block, generator(seed)) for seed in range(groups)]
     bmi, smoking = (np.concatenate(values) for values in zip(*runs, strict=True))
-    moments = plan.regression.fit(block, [bmi, smoking])
+    moments = plan.engine.data_sets.fit(block, [bmi, smoking], plan.contrasts)
+    rescale(moments, block.unit)
     for at, site in enumerate(betas.to_numpy()):
         estimates, covariances = [], []
         for copy in range(4):
@@ -73,11 +77,14 @@ def test_gappy_sites_are_fitted_exactly_in_each_imputed_data_set(regression, gro
             estimate, covariance = fit_one(site[known], design(filled, filled["bmi"])[known], regression)
             estimates.append(estimate[-2:])
             covariances.append(covariance[-2:, -2:])
-        tolerance = 2e-3 if regression == "robust" else 1e-8
-        assert_allclose(moments["estimate"][at], np.mean(estimates, axis=0), atol=tolerance / 10)
-        assert_allclose(moments["within"][at], np.mean(covariances, axis=0), rtol=tolerance)
-        assert_allclose(moments["between"][at], np.cov(np.transpose(estimates)), atol=tolerance / 100)
-        assert (moments["n"][at], moments["df"][at]) == (known.sum(), known.sum() - 6)
+        # Least squares is exact. The others take one step to each data set, which must stay within a tenth
+        # of a standard error.
+        within, between = np.mean(covariances, axis=0), np.cov(np.transpose(estimates))
+        se, tolerance = np.sqrt(np.diag(within + between)), 1e-8 if regression == "least_squares" else 0.1
+        own = np.sqrt(np.diag(moments["within"][at] + moments["between"][at]))
+        assert_allclose((moments["estimate"][at] - np.mean(estimates, axis=0)) / se, 0, atol=tolerance)
+        assert_allclose(own, se, rtol=tolerance)
+        assert moments["df"][at, 0] == known.sum() - 6
 
 
 def fit_one(y, x, regression):
@@ -106,7 +113,9 @@ def test_derived_terms_equal_statsmodels(terms):
     betas, people = study(sites=1)
     formula = terms.replace("log", "np.log").replace("sqrt", "np.sqrt")
     fit = smf.ols(f"y ~ {formula} + cotinine", people.assign(y=betas.iloc[0])).fit()
-    row = ewasmi.analyse(betas, people, model=f"{terms} + cotinine", exposure="cotinine").iloc[0]
+    row = ewasmi.analyse(
+        betas, people, model=f"{terms} + cotinine", exposure="cotinine", tails="normal"
+    ).iloc[0]
     assert_allclose([row["cotinine_estimate"], row["p"]], [fit.params["cotinine"], fit.pvalues["cotinine"]])
 
 
@@ -114,7 +123,7 @@ def test_weighting_equals_weighted_least_squares_with_logistic_weights():
     betas, people = study(2000, 2)
     complete = np.random.default_rng(1).random(2000) < stats.logistic.cdf((55 - people["age"]) / 8)
     weights = 1 / sm.Logit(complete, design(people)[:, :3]).fit(disp=0).predict()[complete]
-    results = analyse(betas, people.assign(smoking=people["smoking"].where(complete)), method="ipw")
+    results = uncorrected(betas, people.assign(smoking=people["smoking"].where(complete)), method="ipw")
     fit = sm.WLS(betas.iloc[0].to_numpy()[complete], design(people)[complete], weights).fit(cov_type="HC3")
     assert_allclose(of_terms(results, "estimate")[0], fit.params[-2:], rtol=1e-3)
     assert_allclose(of_terms(results, "se")[0], fit.bse[-2:], rtol=1e-2)
@@ -124,7 +133,7 @@ def test_weighting_equals_weighted_least_squares_with_logistic_weights():
 def test_principal_components_come_from_every_sample():
     betas, people = study(sites=40, smoking=0.3)
     components = np.linalg.svd(stats.zscore(betas.to_numpy(), axis=1))[2][:3]
-    results = analyse(betas, people, principal_components=3, method="complete_case")
+    results = uncorrected(betas, people, principal_components=3, method="complete_case")
     assert_equals_least_squares(results[:4], betas[:4], design(people, *components))
 
 
@@ -151,7 +160,7 @@ def test_outliers_and_scales(settings, prepare):
     betas = 0.3 + with_gaps(betas) / 100
     betas.iloc[:, :3] = 0.9, 0.01, 0.8
     given = betas.copy()
-    results = analyse(betas, people, method="complete_case", **settings)
+    results = uncorrected(betas, people, method="complete_case", **settings)
     assert_equals_least_squares(results, prepare(betas), design(people))
     pd.testing.assert_frame_equal(betas, given)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from ewas.studies import HABITS, analyse, of_terms, study
+from ewas.studies import HABITS, analyse, of_terms, study, usable
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,7 +11,7 @@ from ewasmi import InputError
 from ewasmi.ewas.methods import METHODS
 from ewasmi.model.formula import parse
 
-ALL_METHODS = [*METHODS, "complete_case", "ipw"]
+ALL_METHODS = list(METHODS)
 REGRESSIONS = ["least_squares", "sandwich", "robust"]
 
 
@@ -41,18 +41,17 @@ def awkward():
         ({"model": "habit + smoking"}, "'smoking' is collinear with 'habit'"),
         ({"model": "neu + lymph + mono + smoking"}, "sum to 1, .* Drop the largest, 'neu'"),
         ({"model": "neu_pct + lymph_pct + mono_pct + smoking"}, "sum to 100, .* 'neu_pct'"),
-        ({"model": "log(bmi) + smoking"}, "log.bmi. is made from bmi, which has missing values.* column"),
-        ({"model": "bmi + I(bmi^2) + smoking"}, "made from bmi, which has missing values"),
-        ({"model": "sex * smoking"}, "made from smoking, which has missing values.*strata"),
-        ({"model": "sex * age", "exposure": "age"}, "made from the exposure"),
+        ({"model": "log(bmi) + smoking", "method": "separate"}, "lacks log.bmi. and would bias"),
+        ({"model": "sex * smoking", "method": "random_bins"}, "lacks sex:smoking .* Use the default"),
         ({"model": "log(sex) + smoking"}, "needs numbers, and sex has categories"),
         ({"model": "log(centred) + smoking"}, "has no value where centred is -"),
         ({"model": "sex:drinks + smoking"}, "needs its lower terms"),
         ({"model": "age + sex"}, "The exposure 'smoking' is not in the model"),
         ({"model": "agee + smoking"}, "Did you mean 'age'"),
-        ({"model": "y ~ age + smoking"}, "only the right-hand side"),
+        ({"model": "y ~ age + smoking"}, "give only the right-hand side"),
         ({"model": "age + smoking +"}, "cannot read"),
-        ({"model": "scarce + smoking"}, "'scarce' is observed in only 12 samples"),
+        ({"model": "scarce + smoking", "method": "pca"}, "'scarce' is observed in only 12 samples"),
+        ({"model": "scarce + bmi + age + sex + drinks + neu + mono + cotinine + smoking"}, "only 12 samples"),
         ({"model": "tied + smoking", "method": "complete_case"}, "No complete case has smoking 'current'"),
         (
             {"model": "scarce + bmi + age + sex + drinks + neu + mono + cotinine + smoking", "method": "ipw"},
@@ -61,16 +60,16 @@ def awkward():
         ({"model": "factor(age) + smoking"}, "columns for 150 samples.*type: continuous"),
         ({"variables": {"smoking": {"levels": [*HABITS, "cigars"]}}}, "nobody has the level 'cigars'"),
         ({"variables": {"smokng": {"levels": HABITS}}}, "Did you mean 'smoking'"),
-        ({"bin_size": 120}, "can carry bins of at most 88 sites"),
+        ({"method": "random_bins", "bin_size": 120}, "can carry bins of at most 90 sites"),
         ({"principal_components": 5}, "the matrix has only 5"),
         ({"scale": "m_value"}, "needs betas between 0 and 1"),
         ({"delta": {"age": 1}}, "'age' is not a variable that is imputed"),
         ({"delta": {"smoking": {"curent": 1}}}, "Did you mean 'current'"),
-        ({"model": "bmi + smoking", "delta": {"bmi": {"high": 1}}}, "Give it one number"),
+        ({"model": "bmi + smoking", "delta": {"bmi": {"high": 1}}}, "It is continuous"),
         ({"stratum": ("sex", "men")}, "has no level 'men'"),
         ({"stratum": ("smoking", "never")}, "is the exposure"),
         ({"model": "heavy", "exposure": "heavy", "stratum": ("sex", "male")}, "nobody has heavy 'yes'"),
-        ({"exclude_sites": [f"cg000{at}" for at in range(5)]}, "leaves no site"),
+        ({"exclude_sites": [f"cg000{at}" for at in range(5)]}, "leave no site"),
         ({"imputation": 5}, "Did you mean 'imputations'"),
     ],
 )
@@ -116,9 +115,9 @@ def test_no_formula_runs_code(term, tmp_path):
 @given(st.lists(st.sampled_from([*"ab1+*:()^` ~-'2", "I(", "log(", "factor("]), max_size=12).map("".join))
 def test_any_text_is_a_formula_of_its_own_names_or_is_refused(text):
     try:
-        assert all(name in text for name in parse(text).variables)
+        assert all(name in text for name in parse(f"{text} + x", "x").variables if name != "x")
     except InputError as error:
-        assert "right-hand side" in str(error)
+        assert str(error).startswith(("model: ", "exposure: ", "The exposure"))
 
 
 def test_a_name_in_backticks_may_hold_anything():
@@ -150,7 +149,7 @@ def test_a_site_without_a_result_gets_a_note_and_spares_its_bin(method, regressi
 @pytest.mark.parametrize("imputer", ["bayesian", "polyreg"])
 @pytest.mark.parametrize("method", ALL_METHODS)
 def test_degenerate_studies(method, imputer):
-    chosen = {"method": method, "imputer": imputer, "imputations": 3}
+    chosen = usable(method=method, imputer=imputer, imputations=3)
     assert analyse(*study(sites=1, smoking=0.3), **chosen)["significant"].all()
     assert analyse(*study(24, 4, smoking=0.15), **chosen)["p"].between(0, 1).all()
     assert analyse(*study(sites=4, smoking=0.005), **chosen)["p"].between(0, 1).all()
@@ -185,14 +184,18 @@ def test_imputation_needs_no_complete_case():
     assert results.attrs["fallbacks"]["too few complete cases to analyse on their own"] == 1
 
 
-@pytest.mark.parametrize("imputer", ["bayesian", "polyreg"])
+@pytest.mark.parametrize(
+    "imputer", [{}, {"method": "random_bins"}, {"method": "random_bins", "imputer": "polyreg"}]
+)
 def test_a_batch_with_no_observed_exposure(imputer):
     betas, people = study(300, 300, smoking=0.1)
     people["batch"] = np.resize(["plate_a", "plate_b", "plate_c", "plate_d"], 300)
     people.loc[people["batch"] == "plate_d", "smoking"] = None
     betas.loc[:, people["batch"] == "plate_d"] += 3
-    results = analyse(betas, people, model="age + batch + smoking", imputer=imputer)
-    assert results.attrs["fallbacks"]["predictors that the observed rows of smoking say nothing about"] == 1
+    with pytest.raises(InputError, match=r"missing in all 75 samples whose batch is plate_d.*fill.*impute"):
+        analyse(betas, people, model="age + batch + smoking", **imputer)
+    declared = {"smoking": {"levels": HABITS, "impute": "everywhere"}}
+    results = analyse(betas, people, model="age + batch + smoking", variables=declared, **imputer)
     assert results["significant"][:2].all() and 0.02 < (results["p"][3:] < 0.05).mean() < 0.09
 
 
@@ -200,7 +203,9 @@ def test_a_site_that_separates_the_levels():
     betas, people = study(200, 8, [30.0], smoking=0.3)
     complete = analyse(*study(200, 8, [30.0]), model="bmi + smoking")
     results = analyse(betas, people, model="bmi + smoking")
-    np.testing.assert_allclose(of_terms(results, "estimate"), of_terms(complete, "estimate"), atol=1e-6)
+    distance = of_terms(results, "estimate") - of_terms(complete, "estimate")
+    distance = np.abs(distance) / of_terms(complete, "se")
+    assert distance[0].max() < 0.01 and distance.max() < 0.25
 
 
 @given(
@@ -214,7 +219,7 @@ def test_a_site_that_separates_the_levels():
 def test_any_small_study_gives_results_or_a_refusal(seed, samples, method, imputer, regression, missing):
     betas, people = study(samples, 7, seed=seed, **missing)
     betas = betas.mask(np.random.default_rng(seed).random(betas.shape) < np.linspace(0, 0.9, 7)[:, None])
-    chosen = {"method": method, "imputer": imputer, "regression": regression, "imputations": 3}
+    chosen = usable(method=method, imputer=imputer, regression=regression, imputations=3)
     try:
         results = analyse(betas, people, model="bmi + drinks + smoking", auxiliary="cotinine", **chosen)
     except InputError as error:

@@ -49,23 +49,12 @@ def outcome_of(sites=None, levels=SMOKING, **config):
     cohort = Cohort(
         tuple("abcdefgh"), np.arange(8), variables, (), "smoking", {"no methylation data": (levels[0],)}
     )
-    settings = {
-        "model": "age + smoking",
-        "exposure": "smoking",
-        "method": "score_bins",
-        "imputer": "bayesian",
-    }
-    settings |= {
-        "imputations": 3,
-        "regression": "least_squares",
-        "scale": "as_given",
-        "alpha": 0.05,
-        "seed": 1,
-    }
+    settings = Settings(model="age + smoking", exposure="smoking", imputations=3).model_dump()
     record = {"config": settings | config, "versions": {"numpy": np.__version__}, "inputs": {}, "samples": 8}
     record |= {"sites": len(sites), "tested": len(sites) - 1, "bins": 2, "bin_size": 4, "threshold": 1e-7}
     record |= {"joint_test": "wald", "lambda": np.float64(1.02), "significant": np.int64(3), "fallbacks": {}}
     record |= {"selected_sites": [], "convergence": {}, "imputations_needed": None, "warnings": []}
+    record |= {"terms_fitted": ["age", "smoking"], "outcome": None, "auxiliary": []}
     record |= {"scores": {"smoking": {"used": True, "out_of_fold_r2": float("nan"), "sites": 30}}}
     imputed = {"smoking": np.array([[0.0, 1], [0, 2], [1, 1]])}
     return Outcome(
@@ -231,7 +220,7 @@ def test_thinning_keeps_lone_points():
 @pytest.mark.parametrize(
     ("config", "phrase"),
     [
-        ({}, "2 bins of up to 4"),
+        ({"method": "random_bins"}, "2 bins of up to 4"),
         ({}, "2 of 8 samples lacked a value of smoking"),
         ({"regression": "sandwich", "sandwich": "HC3"}, "HC3 sandwich"),
         ({"method": "ipw"}, "weighted by the inverse"),

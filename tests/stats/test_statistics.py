@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, special, stats
 
 from ewasmi.stats.linalg import cholesky_and_inverse, orthonormal, quadratic_form, standardised, whitener
-from ewasmi.stats.moments import Fits, summarise
+from ewasmi.stats.moments import average, blank
 from ewasmi.stats.multinomial import fit_multinomial, probabilities
 from ewasmi.stats.pooling import d1, d2, imputations_needed, rubin, wald
 from ewasmi.stats.tails import SMALLEST_P, f_tail, inflation
@@ -18,10 +18,11 @@ SEEDS = st.integers(0, 10**6)
 
 
 def moments_of(estimates, within, walds, df):
-    fits = Fits(
-        np.array([estimates]), np.array([within]), np.array([walds]), np.array([df]), np.zeros(1, int)
-    )
-    return summarise(fits, np.ones(1)).view(np.recarray)
+    contrasts = np.eye(len(within))
+    moments = blank(1, contrasts)
+    average(moments, np.array([estimates]), np.array([walds]), contrasts)
+    moments["within"], moments["df"] = within, df
+    return moments.view(np.recarray)
 
 
 def test_d2_equals_the_worked_example_of_mice_and_mitml():

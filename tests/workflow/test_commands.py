@@ -44,7 +44,7 @@ def test_check_shows_the_work_and_writes_nothing(fresh):
         ("run", {"imputatons": 3}, "Did you mean 'imputations'"),
         ("run", {"samples": "absent.csv"}, "absent.csv does not exist"),
         ("run", {"variables": {"smoking": {"levels": ["never", "former", "current", "pipe"]}}}, "pipe"),
-        ("check", {"bin_size": 190}, "bin_size"),
+        ("check", {"method": "random_bins", "bin_size": 190}, "bin_size"),
         ("status", {"methylation": "."}, "is a folder"),
     ],
 )

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from ewasmi.io.cells import NUMBER
 
 MOST_CODED_LEVELS = 10
+_LARGEST_MATCHED_SET = 6
+"""Numbers that each come more often than this may well be the times of a balanced design."""
 """Whole numbers with no more values than this may be categories."""
 
 _NO_ANSWER = re.compile(
@@ -86,6 +88,6 @@ def may_be_numbering(name: str, counts: Mapping[str, int]) -> bool:
     few = len(counts) <= MOST_CODED_LEVELS and (2 * len(counts) <= total or small)
     long_ids = min(map(len, counts)) >= 9 and len(counts) < total
     ((size, groups),) = Counter(counts.values()).most_common(1)
-    matched_sets = size > 1 and groups >= 0.8 * len(counts)
+    matched_sets = 1 < size <= _LARGEST_MATCHED_SET and groups >= 0.8 * len(counts)
     named = _NUMBERING_NAME.search(re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower())
     return few or long_ids or matched_sets or named is not None

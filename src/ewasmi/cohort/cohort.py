@@ -35,10 +35,27 @@ class Cohort:
     """The variables of the model."""
     auxiliary: tuple[Variable, ...]
     exposure: str
+    """What is tested, for a heading."""
     left_out: dict[str, tuple[str, ...]]
     """The ids that are not analysed, under a phrase that gives the reason."""
+    tested: tuple[str, ...] = ()
+    """The exposure's variables."""
+    clusters: np.ndarray | None = None
+    """(samples,) each one's cluster, from 0, where the model has a random intercept."""
+    families: tuple[tuple[np.ndarray, np.ndarray], ...] = ()
+    """With a pedigree, for each size of family: (families, size) samples, and twice their kinships."""
 
     @property
     def complete(self) -> np.ndarray:
         """(samples,) whether every variable of the model is known."""
         return ~np.any([variable.missing for variable in self.variables], axis=0)
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        """(samples,) each one's cluster or family, from 0; None if the samples are unrelated."""
+        if not self.families:
+            return self.clusters
+        groups = np.empty(len(self.ids), int)
+        for members, _ in self.families:
+            groups[members] = members[:, :1]
+        return np.unique(groups, return_inverse=True)[1]

@@ -1,12 +1,14 @@
 """The keys of one analysis: its model, its imputation and its tests."""
 
+from collections.abc import Mapping
+from itertools import product
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
-from ewasmi.config.base import OneOrMore
+from ewasmi.config.base import ConfigPath, OneOrMore
 from ewasmi.config.exclusions import Exclusions
-from ewasmi.config.variables import VariableSpec
+from ewasmi.config.variables import Conditions, VariableSpec
 
 Method = Literal[
     "score_bins", "complete_case", "separate", "random_bins", "naive", "wu", "wu_bins", "pca", "ipw"
@@ -30,9 +32,13 @@ class Settings(Exclusions):
     """One analysis. These are also the keywords of `ewasmi.analyse`."""
 
     model: str
-    """The right-hand side of each site's regression, such as `age + sex + smoking`."""
-    exposure: str
-    """The variable that is tested."""
+    """Each site's regression, as an R formula: `age + sex * smoking`, or `ill ~ methylation + age`."""
+    exposure: str | list[str] = ""
+    """What is tested: a variable, with all the terms that hold it, or one term, or a list of these."""
+    contrasts: dict[str, str] = Field(default={})
+    """Sums of the exposure's columns to estimate too, as in `{quit: smoking_current - smoking_former}`."""
+    subset: Conditions = Field(default={})
+    """Analyse only these samples, as in `{sex: male, age: {min: 18, max: 65}, site: [north, east]}`."""
     variables: dict[str, VariableSpec] = Field(default={})
     """Types, levels and missing codes, for the variables whose values do not show them."""
     auxiliary: OneOrMore[str] = Field(default=[])
@@ -40,9 +46,9 @@ class Settings(Exclusions):
     method: Method = "score_bins"
     """Which sites are in each imputation model."""
     imputer: Imputer = "bayesian"
-    """`polyreg` gives the paper's draws, whose p-values are too small."""
+    """For the paper's methods. `polyreg` gives the paper's own draws, whose p-values are too small."""
     imputations: int = Field(100, ge=2, le=1000)
-    """The number of imputed data sets."""
+    """The number of imputed data sets. `score_bins` weighs them for each site, and draws at least 100."""
     bin_size: Count = "auto"
     """Sites in a bin. `auto` is a tenth of the samples, at most 150, and less if few are observed."""
     thinning: Count = "auto"
@@ -59,10 +65,22 @@ class Settings(Exclusions):
     """With `outliers: winsorise`, the share of each tail that is drawn in."""
     regression: Literal["least_squares", "sandwich", "robust"] = "least_squares"
     """`sandwich` is least squares with sandwich errors; `robust` is Huber's regression with HC0 errors."""
-    sandwich: Literal["HC0", "HC1", "HC2", "HC3"] = "HC3"
-    """The errors of `regression: sandwich` and of `method: ipw`."""
+    sandwich: Literal["HC0", "HC1", "HC2", "HC3"] | None = None
+    """The errors of `regression: sandwich` and of `method: ipw`. By default, `HC3`."""
     principal_components: int = Field(0, ge=0, le=100)
     """Principal components of methylation to add to the model."""
+    surrogate_variables: Literal["auto"] | Annotated[int, Field(ge=0, le=100)] = 0
+    """Hidden factors to estimate and add to the model. `auto` takes those that stand out from noise."""
+    pedigree: ConfigPath | None = None
+    """A pedigree with the samples' ids, which adds a polygenic effect."""
+    pedigree_columns: dict[Literal["id", "father", "mother", "family", "mztwin"], str] = Field(default={})
+    """The pedigree's column for each role, where its name is not a usual one."""
+    moderated: bool = False
+    """Whether to shrink the sites' variances towards each other, as limma's `eBayes` does."""
+    tails: Literal["corrected", "normal"] = "corrected"
+    """`corrected` keeps small p-values right for skewed data. `normal` gives those of lm, rlm and glm."""
+    min_call_rate: float = Field(0, ge=0, le=1)
+    """A site with values in a smaller share of the samples, after the outlier rule, gets no result."""
     joint_test: Literal["auto", "wald", "D1", "D2"] = "auto"
     """`auto` is `wald` with at least 25 imputations for each exposure term, and otherwise `D1`."""
     alpha: float = Field(0.05, gt=0, le=1)
@@ -78,7 +96,40 @@ class Settings(Exclusions):
             raise ValueError("`method: ipw` is weighted least squares. Choose another method or `regression`")
         if self.delta and self.method in ("ipw", "complete_case"):
             raise ValueError(f"`delta` shifts imputed values, and `method: {self.method}` imputes none")
+        if self.moderated and (self.regression != "least_squares" or self.method == "ipw"):
+            raise ValueError("`moderated` shrinks the variances of plain least squares, and of no other fit")
+        for key, condition in self._idle_keys().items():
+            # The complete cases are often run beside a method by changing that key alone.
+            excused = (key, self.method) in product(("bin_size", "selection_alpha"), UNIMPUTED)
+            excused |= key == "sandwich" and self.sandwich == "HC3" and self.regression != "robust"
+            if not excused and getattr(self, key) != Settings.model_fields[key].default:
+                raise ValueError(f"`{key}` has no effect {condition}. Remove it")
         return self
+
+    def _idle_keys(self) -> dict[str, str]:
+        """None, where keys are handed down to models or methods, each of which takes those that it uses."""
+        return {} if any(getattr(self, key, None) for key in ("models", "methods")) else idle_keys(vars(self))
+
+
+def idle_keys(keys: Mapping[str, Any]) -> dict[str, str]:
+    """The keys that these leave without effect, and why."""
+    method, regression = (
+        keys.get(key) or Settings.model_fields[key].default for key in ("method", "regression")
+    )
+    by_method = f"with `method: {method}`"
+    idle = {
+        "sandwich": (regression != "sandwich" and method != "ipw", f"with `regression: {regression}`"),
+        "imputer": (
+            method == "score_bins",
+            f"{by_method}; it is for the paper's methods, such as `random_bins`",
+        ),
+        "bin_size": (method not in BINNED, by_method),
+        "selection_alpha": (method not in ("naive", "wu", "wu_bins"), by_method),
+        "delta": (method in UNIMPUTED, by_method),
+        "pedigree_columns": (not keys.get("pedigree"), "without `pedigree`"),
+        "winsorise_fraction": (keys.get("outliers") != "winsorise", "without `outliers: winsorise`"),
+    }
+    return {key: condition for key, (is_idle, condition) in idle.items() if is_idle}
 
 
 class Analysis(Settings):

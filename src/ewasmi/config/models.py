@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from ewasmi.config.analysis import BINNED, Settings
+from ewasmi.config.analysis import idle_keys
 from ewasmi.config.base import Section, validate
 from ewasmi.errors import InputError, listing
 
@@ -58,15 +58,8 @@ def resolve_paths(own: dict[str, Any], settings: Section, top: Section) -> None:
 
 def without_idle(keys: Mapping[str, Any], kept: Iterable[str] = ()) -> dict[str, Any]:
     """The keys, less the inherited ones that this method and regression have no use for."""
-    method = keys.get("method") or Settings.model_fields["method"].default
-    used = {
-        "bin_size": method in BINNED,
-        "selection_alpha": method in ("naive", "wu", "wu_bins"),
-        "sandwich": keys.get("regression") == "sandwich" or method == "ipw",
-        "winsorise_fraction": keys.get("outliers") == "winsorise",
-        "delta": method not in ("complete_case", "ipw"),
-    }
-    return {key: value for key, value in keys.items() if key in kept or used.get(key, True)}
+    idle = idle_keys(keys).keys() - set(kept)
+    return {key: value for key, value in keys.items() if key not in idle}
 
 
 def folder_name(*parts: str) -> str:

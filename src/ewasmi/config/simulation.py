@@ -2,9 +2,9 @@
 
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
+from pydantic import Field, ValidationInfo, model_validator
 
 from ewasmi.config.analysis import BINNED, UNIMPUTED, Analysis, Count, Imputer, Method, Settings
 from ewasmi.config.base import ConfigPath, OneOrMore, Section, validate
@@ -20,6 +20,7 @@ from ewasmi.config.models import (
     without_idle,
 )
 from ewasmi.config.outputs import Sharing
+from ewasmi.config.variables import Conditions, short_for
 from ewasmi.errors import listing, suggestion
 
 OBSERVED = "observed"
@@ -30,28 +31,10 @@ MOST_ROWS = 200
 Chance = Annotated[float, Field(ge=0, le=1)]
 
 
-def _short_for(key: str) -> BeforeValidator:
-    """Lets a section be given as the value of its main key."""
-    return BeforeValidator(
-        lambda given: given if isinstance(given, dict | Section) else {key: given}, json_schema_input_type=Any
-    )
-
-
-class Condition(Section):
-    """What a variable must be. A level, or a list of them, may be given alone."""
-
-    levels: OneOrMore[str] = Field(default=[])
-    """Any of these categories."""
-    min: float | None = None
-    """At least this."""
-    max: float | None = None
-    """At most this."""
-
-
 class Group(Section):
     """Samples with a chance of their own."""
 
-    where: dict[str, Annotated[Condition, _short_for("levels")]] = Field(min_length=1)
+    where: Conditions = Field(min_length=1)
     """All of these hold, as in `{sex: male, age: {min: 57}}`."""
     chance: Chance
     """Their chance of losing a value."""
@@ -110,13 +93,13 @@ class SimulationConfig(Sharing, Settings, Inputs):
     """Selects this analysis."""
     models: Models = Field(default={})
     """As in an EWAS: each model is studied on its own, in a folder of its name."""
-    methods: OneOrMore[Annotated[Compared, _short_for("method")]] = Field(default=[])
+    methods: OneOrMore[Annotated[Compared, short_for("method")]] = Field(default=[])
     """The methods to compare. By default, `complete_case` and `method`."""
     imputers: OneOrMore[Imputer] = Field(default=[])
     """In place of `imputer`: each method that imputes is run with each."""
     bin_sizes: OneOrMore[Count] = Field(default=[])
     """In place of `bin_size`: each method that has bins is run with each."""
-    mechanisms: OneOrMore[Annotated[Mechanism, _short_for("name")]] = Field(
+    mechanisms: OneOrMore[Annotated[Mechanism, short_for("name")]] = Field(
         default=["MM1", "MM2"], min_length=1, validate_default=True
     )
     """The ways in which values go missing."""
@@ -177,7 +160,11 @@ class SimulationConfig(Sharing, Settings, Inputs):
             found += [
                 Compared(
                     method=one.method,
-                    imputer=None if one.method in UNIMPUTED else imputer,
+                    imputer=None
+                    if one.method in UNIMPUTED
+                    else "bayesian"
+                    if one.method == "score_bins" and not one.imputer
+                    else imputer,
                     bin_size=size if one.method in BINNED else None,
                 )
                 for imputer, size in product(imputers, sizes)

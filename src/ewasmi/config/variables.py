@@ -1,10 +1,47 @@
 """The keys under each name in `variables`."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ewasmi.config.base import OneOrMore, Section
+
+
+def short_for(key: str) -> BeforeValidator:
+    """Lets a section be given as the value of its main key."""
+    return BeforeValidator(
+        lambda given: given if isinstance(given, dict | Section) else {key: given}, json_schema_input_type=Any
+    )
+
+
+def _as_word(given: object) -> object:
+    return ("yes" if given else "no") if isinstance(given, bool) else given
+
+
+Level = Annotated[str, BeforeValidator(_as_word, json_schema_input_type=str | float | bool)]
+
+
+class Condition(Section):
+    """What a variable must be. A level, or a list of them, may be given alone."""
+
+    levels: OneOrMore[Level] = Field(default=[])
+    """Any of these categories."""
+    min: float | None = None
+    """At least this."""
+    max: float | None = None
+    """At most this."""
+
+
+Conditions = dict[str, Annotated[Condition, short_for("levels")]]
+
+
+class Fill(Section):
+    """The value that a gap stands for."""
+
+    value: Level
+    """A number, or a level, which may be a new one."""
+    where: Conditions = Field(default={})
+    """Whose gaps are filled, as in `{smoker: no}`. By default, everyone's."""
 
 
 class VariableSpec(Section):
@@ -22,6 +59,10 @@ class VariableSpec(Section):
     """A name for each code, such as `{0: never, 1: former}`. Without `levels`, their order is the levels'."""
     column: str | None = None
     """The variable's column, where its name in the table is another."""
+    impute: bool | Literal["everywhere"] = True
+    """`false` leaves out those who lack it. `everywhere` imputes it even in a group where nobody has it."""
+    fill: Annotated[Fill, short_for("value")] | None = None
+    """What a skipped question means, as in `{value: 0, where: {smoker: no}}`. Other gaps are imputed."""
 
     @model_validator(mode="after")
     def _consistent(self) -> VariableSpec:

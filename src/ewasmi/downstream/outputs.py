@@ -69,7 +69,10 @@ def write_outputs(
     record = {**outcome.record, "complete_cases": int(cohort.complete.sum())}
     if sent.terms != outcome.terms:
         record["warnings"] = [*outcome.record["warnings"], _RARE_TERMS.format(disclosure.min_cell)]
-    hidden = {} if disclosure.shows("size", "complete") else {"complete_cases": None}
+    hidden: dict[str, Any] = {} if disclosure.shows("size", "complete") else {"complete_cases": None}
+    facts = record["outcome"]
+    if facts and "event" in facts and not disclosure.shows("level", "all", facts["variable"], facts["event"]):
+        hidden["outcome"] = facts | {"events": None}
     record = write_records(folder, record, cohort.left_out, disclosure, censor, hidden)
     write_table(_summary(model, record, sent.results), folder / SUMMARY_FILE)
     write_report(

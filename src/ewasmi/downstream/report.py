@@ -8,9 +8,10 @@ import pandas as pd
 from ewasmi.cohort.cohort import Cohort
 from ewasmi.downstream import plots, tables
 from ewasmi.downstream.disclosure import Disclosure
-from ewasmi.downstream.methods_paragraph import methods_paragraph
+from ewasmi.downstream.methods_paragraph import fitted_model, methods_paragraph, whom
 from ewasmi.downstream.page import figure, number, plot_style, write_page
 from ewasmi.downstream.records import Censor
+from ewasmi.ewas.methods import METHODS
 from ewasmi.ewas.outcome import Outcome
 
 MOST_TERMS = 4
@@ -45,7 +46,12 @@ def write_report(
     write_page(
         path,
         "ewas.html",
-        title or f"EWAS of {outcome.cohort.exposure}",
+        (title or f"EWAS of {record['outcome']['variable'] if record['outcome'] else cohort.exposure}")
+        + censor(whom(record["config"])),
+        model=censor(fitted_model(record)),
+        exposure=cohort.exposure,
+        drawn=METHODS[record["config"]["method"]].draws,
+        surrogates=tables.surrogates(record.get("surrogate_variables", [])),
         record=record,
         config=record["config"],
         figures=figures,
@@ -56,7 +62,7 @@ def write_report(
         references=[
             v.levels[0]
             for v in cohort.variables
-            if v.name == cohort.exposure and v.levels and v.levels[0] not in disclosure.rare_levels(v)
+            if v.name in cohort.tested and v.levels and v.levels[0] not in disclosure.rare_levels(v)
         ],
         cut_short=len(outcome.terms) > MOST_TERMS or len(outcome.imputed) > MOST_VARIABLES,
         left_out=tables.left_out(record["left_out"]),
@@ -115,7 +121,7 @@ def _figures(outcome: Outcome, terms: tuple[str, ...], disclosure: Disclosure) -
         variable.name: variable for variable in (*outcome.cohort.variables, *outcome.cohort.auxiliary)
     }
     for name in list(outcome.imputed)[:MOST_VARIABLES]:
-        caption = f"{name}: observed values and the first bin's draws, which can rightly differ."
+        caption = f"{name}: observed and imputed values, which can rightly differ."
         variable = variables[name]
         cells = [("column", "all"), ("missing", "all", name)]
         cells += [("level", "all", name, level) for level in variable.levels]

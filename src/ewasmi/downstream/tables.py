@@ -11,9 +11,16 @@ from ewasmi.downstream.descriptives import descriptives
 from ewasmi.downstream.disclosure import GROUPS, Disclosure, patterns_of
 from ewasmi.downstream.page import number
 from ewasmi.ewas.outcome import Outcome
+from ewasmi.model.formula import METHYLATION
 
 TOP_SITES = 25
 _MOST_LEVELS = 12
+_RATIOS = {"logistic": "Odds", "cox": "Hazard"}
+_UNITS = {
+    "as_given": (0.01, "0.01 of methylation"),
+    "standardised": (1, "SD"),
+    "m_value": (1, "unit of M-value"),
+}
 
 
 def left_out(counts: Mapping[str, int | None]) -> pd.DataFrame:
@@ -77,6 +84,14 @@ def top_hits(outcome: Outcome, terms: tuple[str, ...]) -> pd.DataFrame:
     for term in terms:
         pairs = zip(top[f"{term}_estimate"], top[f"{term}_se"], strict=True)
         columns[f"{term} (SE)"] = [f"{number(estimate)} ({number(se)})" for estimate, se in pairs]
+    if family := _RATIOS.get((outcome.record["outcome"] or {}).get("family", "")):
+        step, unit = _UNITS[outcome.record["config"]["scale"]]
+        logs = (
+            top[[f"{METHYLATION}_{name}" for name in ("estimate", "ci_low", "ci_high")]].to_numpy(float)
+            * step
+        )
+        ratios = (list(map(number, own)) for own in np.exp(logs.clip(max=700)))
+        columns[f"{family} ratio per {unit} (95% CI)"] = ["{} ({} to {})".format(*own) for own in ratios]
     columns["p"] = list(map(p_text, top["neg_log10_p"]))
     if outcome.complete_case is not None:
         columns["p, complete cases"] = list(map(p_text, outcome.complete_case.loc[top.index, "neg_log10_p"]))
@@ -96,6 +111,13 @@ def gain(results: pd.DataFrame, complete_case: pd.DataFrame, terms: tuple[str, .
         ratio = (results[f"{term}_se"] / complete_case[f"{term}_se"]).dropna()
         row[f"Median SE ratio, {term}"] = ratio.median()
     return pd.DataFrame([row])
+
+
+def surrogates(shares: list[dict[str, float]]) -> pd.DataFrame:
+    """One row for each surrogate variable, with its R^2 on the first variables of the model."""
+    table = pd.DataFrame(shares).iloc[:, :_MOST_LEVELS].round(2)
+    table.insert(0, "Surrogate variable", range(1, len(table) + 1), allow_duplicates=True)
+    return table
 
 
 def by_variable(entries: dict[str, dict], names: dict[str, str]) -> pd.DataFrame:

@@ -92,7 +92,7 @@ def _table(table: pd.DataFrame, rare: list[str], cohort: Cohort, disclosure: Dis
 def _shows_imputed(cohort: Cohort, disclosure: Disclosure) -> bool:
     """Whether Table 1 gives the number of people who lack the exposure."""
     gappy = [one.name for one in cohort.variables if one.missing.any()]
-    tested = [name for name in gappy if name in cohort.exposure] or gappy
+    tested = [name for name in gappy if name in cohort.tested] or gappy
     if len(tested) > 1:
         return disclosure.shows("size", "incomplete")
     return disclosure.shows("column", "all") and disclosure.shows("missing", "all", *tested)

@@ -1,97 +1,134 @@
 """From the sample tables and an analysis's settings to its cohort."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
+from ewasmi.cohort.clusters import filled_within
 from ewasmi.cohort.cohort import Cohort, Variable
-from ewasmi.cohort.matching import Matched, find_column, match_samples
-from ewasmi.cohort.variables import take_variable
+from ewasmi.cohort.matching import Matched, match_samples
+from ewasmi.cohort.names import find_column, find_level, id_keys
+from ewasmi.cohort.subsets import described, filled, keep, meets
+from ewasmi.cohort.variables import find_spec, take_variable
 from ewasmi.config.analysis import Analysis
 from ewasmi.config.variables import VariableSpec
-from ewasmi.errors import InputError, listing, suggestion
+from ewasmi.errors import InputError, listing
 from ewasmi.ewas.exclusions import listed_ids
-from ewasmi.model.formula import parse
+from ewasmi.io.cells import as_text
+from ewasmi.model.formula import parse, variables_of
 
 
 def assemble(
     tables: dict[str, pd.DataFrame], matrix_ids: Sequence[str], sample_id: list[str], analysis: Analysis
 ) -> Cohort:
-    """Match the samples, type the variables and keep the analysis's stratum."""
+    """Match the samples, type the variables, and keep those of the analysis's subset and stratum."""
     matched = match_samples(tables, matrix_ids, sample_id, listed_ids(analysis.exclude_samples))
-    formula = parse(analysis.model)
-    if analysis.exposure not in formula.variables:
-        raise InputError(
-            f"The exposure {analysis.exposure!r} is not in the model {analysis.model!r}. Add it there. "
-            + suggestion(analysis.exposure, formula.variables)
-        )
-    for name in analysis.variables.keys() - {*formula.variables, *analysis.auxiliary}:
+    spec = parse(analysis.model, analysis.exposure)
+    for name in analysis.variables.keys() - {*spec.variables, *analysis.auxiliary}:
         if not analysis.variables[name].column:  # A misspelt name would leave its variable undeclared.
             find_column(matched.sources, name, "variables: " + " or ".join(matched.id_columns))
+    if spec.cluster and analysis.pedigree:
+        raise InputError(f"A model has one random effect. Remove `pedigree`, or (1 | {spec.cluster}).")
+    clusters = _clusters(matched, spec.cluster, analysis) if spec.cluster else None
 
+    @cache
     def take(name: str) -> Variable:
-        return named_variable(matched, name, analysis, name in formula.categorical)
+        variable = named_variable(matched, name, analysis, name in spec.categorical)
+        return variable if clusters is None or name in spec.outcome else filled_within(variable, clusters)
 
-    auxiliary = [name for name in dict.fromkeys(analysis.auxiliary) if name not in formula.variables]
+    auxiliary = [name for name in dict.fromkeys(analysis.auxiliary) if name not in spec.variables]
+    variables = tuple(map(take, spec.variables)), tuple(map(take, auxiliary))
     cohort = Cohort(
         tuple(matched.table.index),
         matched.columns,
-        tuple(map(take, formula.variables)),
-        tuple(map(take, auxiliary)),
-        analysis.exposure,
+        *variables,
+        spec.exposure,
         matched.left_out,
+        tuple(variables_of(spec.tested)),
+        clusters,
     )
+    dropped = _unwanted(analysis, take)
+    for name in spec.variables:
+        if (
+            name in spec.outcome
+            or not (find_spec(matched, name, analysis.variables) or VariableSpec()).impute
+        ):
+            dropped[f"{name} is missing"] = take(name).missing
+    if clusters is not None:
+        dropped[f"{spec.cluster} is missing"] = clusters < 0
+    whole = keep(cohort, dropped) if dropped else cohort
     if analysis.stratum:
-        cohort = _within(
-            cohort, named_variable(matched, analysis.stratum[0], analysis, True), analysis.stratum[1]
-        )
-    return cohort
+        by = named_variable(matched, analysis.stratum[0], analysis, True)
+        cohort = keep(cohort, _other_strata(by, analysis.stratum[1], spec.exposure) | dropped)
+        _check_levels(cohort, whole, analysis.stratum)
+        whole = cohort
+    return replace(whole, families=_families(whole, analysis)) if analysis.pedigree else whole
 
 
 def named_variable(matched: Matched, name: str, analysis: Analysis, categorical: bool = False) -> Variable:
-    """A variable as the settings declare it, under their spelling of its name."""
-    spec = analysis.variables.get(name)
-    for declared, other in analysis.variables.items():
-        if spec is None and declared.casefold() == name.casefold():
-            spec = other
-    if categorical and not (spec and spec.type):
-        spec = (spec or VariableSpec()).model_copy(update={"type": "nominal"})
-    return take_variable(matched, name, spec)
+    """A variable as the settings declare it, with any `fill`."""
+
+    def declared(name: str, categorical: bool = False) -> tuple[Variable, VariableSpec]:
+        spec = find_spec(matched, name, analysis.variables) or VariableSpec()
+        if categorical and not spec.type:
+            spec = spec.model_copy(update={"type": "nominal"})
+        return take_variable(matched, name, spec), spec
+
+    variable, spec = declared(name, categorical)
+    return filled(variable, spec.fill, lambda other: declared(other)[0]) if spec.fill else variable
 
 
-def _within(cohort: Cohort, by: Variable, level: str) -> Cohort:
-    levels = [name.casefold() for name in by.levels]
-    if level.casefold() not in levels:
-        raise InputError(f"strata: {by.name!r} has no level {level!r}. {suggestion(level, by.levels)}")
-    if by.name == cohort.exposure:
+def _clusters(matched: Matched, name: str, analysis: Analysis) -> np.ndarray:
+    """(samples,) each one's cluster, from 0; -1 where missing. The values are ids, and are not typed."""
+    spec = find_spec(matched, name, analysis.variables) or VariableSpec()
+    text = as_text(
+        matched.table[find_column(matched.sources, spec.column or name, " or ".join(matched.id_columns))]
+    )
+    keys = id_keys(text)
+    return pd.factorize(keys.mask(keys.isin(["", *id_keys(pd.Series(spec.missing))])))[0]
+
+
+def _unwanted(analysis: Analysis, take: Callable[[str], Variable]) -> dict[str, np.ndarray]:
+    """The (samples,) masks of those outside the subset, by reason."""
+    masks = {}
+    for name, condition in analysis.subset.items():
+        masks[f"{name} is missing"] = take(name).missing
+        masks[f"outside the subset where {described(name, condition)}"] = ~meets(
+            take(name), condition, "subset"
+        )
+    return masks
+
+
+def _other_strata(by: Variable, level: str, exposure: str) -> dict[str, np.ndarray]:
+    at = find_level(by.levels, level, f"strata: {by.name!r}")
+    if by.name == exposure:
         raise InputError(f"strata: {by.name!r} is the exposure, and cannot be tested within its own levels.")
-    kept, ids = by.values == levels.index(level.casefold()), np.array(cohort.ids, dtype=object)
-    left_out = {
-        f"{by.name} is not {level}": ids[~kept & ~by.missing],
-        f"{by.name} is missing": ids[by.missing],
-    }
+    return {f"{by.name} is not {level}": (by.values != at) & ~by.missing, f"{by.name} is missing": by.missing}
 
-    def restrict(variable: Variable) -> Variable:
-        values = variable.values[kept]
-        if not variable.levels:
-            return replace(variable, values=values)
-        held = np.unique(values[~np.isnan(values)])
-        if variable.name == cohort.exposure and len(held) < len(variable.levels):
-            absent = [name for at, name in enumerate(variable.levels) if at not in held]
+
+def _check_levels(stratum: Cohort, whole: Cohort, which: tuple[str, str]) -> None:
+    """Every stratum must have the exposure's columns, so that they can be compared."""
+    for own, everyone in zip(stratum.variables, whole.variables, strict=True):
+        absent = [level for level in everyone.levels if level not in own.levels]
+        if absent and own.name in whole.tested and own.name != which[0]:
             raise InputError(
-                f"Where {by.name} is {level}, nobody has {variable.name} {listing(absent)}. "
+                f"Where {which[0]} is {which[1]}, nobody has {own.name} {listing(absent)}. "
                 "Merge that level with another, or leave this stratum out."
             )
-        recoded = np.where(np.isnan(values), np.nan, np.searchsorted(held, values))
-        return replace(variable, levels=tuple(variable.levels[int(at)] for at in held), values=recoded)
 
-    return Cohort(
-        tuple(ids[kept]),
-        cohort.columns[kept],
-        tuple(map(restrict, cohort.variables)),
-        tuple(map(restrict, cohort.auxiliary)),
-        cohort.exposure,
-        cohort.left_out | {reason: tuple(names) for reason, names in left_out.items() if len(names)},
-    )
+
+def _families(cohort: Cohort, analysis: Analysis) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
+    from ewasmi.cohort.kinship import relationships  # scipy's graphs are slow to import.
+    from ewasmi.cohort.pedigree import read_pedigree
+
+    assert analysis.pedigree
+    pedigree = read_pedigree(analysis.pedigree, analysis.pedigree_columns)
+    if pedigree.by_family:
+        raise InputError(
+            f"{analysis.pedigree}: its ids repeat between families. Give everyone their sample's id."
+        )
+    positions = pedigree.locate(pd.Index(id_keys(pd.Series(cohort.ids))), f"pedigree: {analysis.pedigree}")
+    return tuple((group.members, group.relationship) for group in relationships(pedigree, positions))

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from ewasmi.cohort.cohort import Cohort
 from ewasmi.config.analysis import BINNED, Settings
-from ewasmi.ewas.sizing import Sizing, size_up
-from ewasmi.model.covariates import Covariates, build_covariates
+from ewasmi.ewas.cautions import too_few_tests
+from ewasmi.ewas.planning import size_up
+from ewasmi.ewas.sizing import Sizing
+from ewasmi.model.covariates import Covariates
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,10 @@ class Forecast:
 
 def forecast(cohort: Cohort, settings: Settings, sites: int) -> Forecast:
     """Stop at any fault of the model or the cohort that would stop the plan, without reading a site."""
-    covariates = build_covariates(cohort, settings.model)
-    sizing = size_up(covariates, settings)
+    covariates, sizing = size_up(cohort, settings)
     return Forecast(
         covariates.terms,
-        list(covariates.fallbacks),
+        [*covariates.fallbacks, *too_few_tests(settings, sites)],
         bool(sizing.targets),
         sizing.bin_size,
         _bin_seconds(sites, covariates, sizing, settings),

@@ -1,54 +1,39 @@
-"""The methods, each of which says what its imputation models hold beside the covariates."""
+"""The methods. Each is one object, which holds all in which it differs from the others."""
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from ewasmi.config.analysis import Settings
-from ewasmi.ewas import bins
-from ewasmi.ewas.bins import Plan, analyse_bins, generator
-from ewasmi.ewas.components import principal_components
-from ewasmi.ewas.results import pool
+from ewasmi.ewas import bins, paper
+from ewasmi.ewas.bins import Plan, generator
 from ewasmi.ewas.score import cross_fitted_scores
-from ewasmi.ewas.selection import CANDIDATES, forward_selection
-from ewasmi.ewas.sites import Sites
-from ewasmi.ewas.sizing import Sizing
-from ewasmi.model.covariates import Covariates, scaled
-from ewasmi.stats.linalg import orthonormal
+from ewasmi.ewas.study import Study
+from ewasmi.imputation.base import PRIOR_SD
+from ewasmi.stats.multinomial import fit_multinomial, probabilities
 
 
 @dataclass(frozen=True)
-class Study:
-    sites: Sites
-    covariates: Covariates
-    sizing: Sizing
-    settings: Settings
-    unimputed: Plan | None
-    """The complete-case analysis."""
-    fallbacks: Counter[str]
-    findings: dict[str, Any]
+class Method:
+    plan: Callable[[Study], Plan]
+    """Called only if a variable of the model has gaps."""
+    sentence: str
+    """For the methods paragraph. It may name {bins}, {bin_size} and {selected}."""
+    imputes: bool = True
+    draws: bool = True
+    """Whether it draws data sets from the paper's imputation models, with sites among the predictors."""
+    caution: str = ""
 
 
-@dataclass(frozen=True)
-class Predictors:
-    """What a method puts in the imputation models, beside the covariates."""
-
-    own_sites: bool = True
-    """Whether the tested sites are in. If not, one run serves all."""
-    alone: bool = False
-    refine: bool = False
-    carried_rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
-    extra_sites: list[np.ndarray] = field(default_factory=list)
-    extra_covariates: list[np.ndarray] = field(default_factory=list)
-
-
-def _score_bins(study: Study) -> Predictors:
-    variables, rng = study.sizing.scored, generator(study.settings.seed, bins.FOLDS)
+def _score_bins(study: Study) -> Plan:
+    variables, rng, covariates = (
+        study.sizing.scored,
+        generator(study.settings.seed, bins.FOLDS),
+        study.covariates,
+    )
+    groups = covariates.cohort.groups
     scores = (
-        cross_fitted_scores(study.sites, study.covariates.predictors(), variables, rng) if variables else []
+        cross_fitted_scores(study.sites, covariates.predictors(), variables, groups, rng) if variables else []
     )
     for variable, score in zip(variables, scores, strict=True):
         used = bool(len(score.columns))
@@ -56,69 +41,57 @@ def _score_bins(study: Study) -> Predictors:
         study.findings["scores"][variable.name] = record
         if not used:
             study.fallbacks[f"the score of {variable.name} has no out-of-fold signal, and was left out"] += 1
-    return Predictors(refine=True, extra_covariates=[score.columns for score in scores])
+    return study.weighted(np.concatenate([covariates.fixed[:0], *(score.columns for score in scores)]))
 
 
-def _complete_case_hits(study: Study, most: int) -> np.ndarray:
-    """The rows of the strongest Bonferroni-significant sites."""
-    hits = np.empty(0, int)
-    if plan := study.unimputed:
-        settings = study.settings.model_copy(update={"alpha": study.settings.selection_alpha})
-        moments, count = analyse_bins(plan, study.sites.read), len(plan.rows)
-        table = pool(moments, np.arange(count), count, study.covariates.terms, 1, settings).table
-        strength = table.loc[table["significant"], "neg_log10_p"]
-        hits = plan.rows[strength.sort_values(ascending=False, kind="stable").index]
-    if not len(hits):
-        study.fallbacks["no complete-case hits, so no site was selected"] += 1
-    elif len(hits) > most:
-        study.fallbacks[f"complete-case hits left out, beyond the strongest {most}"] += len(hits) - most
-    return hits[:most]
+def _ipw(study: Study) -> Plan:
+    """The complete cases, weighted by a logistic model of being one on all that is complete."""
+    covariates = study.covariates
+    design, complete = covariates.predictors().T, covariates.complete
+    for variable in (*covariates.incomplete, *covariates.auxiliary):
+        if variable.missing.any():
+            study.fallbacks[f"{variable.name} is incomplete, and was left out of the weights' model"] += 1
+    precision = PRIOR_SD**-2 * (np.arange(design.shape[1]) > 0)
+    fit = fit_multinomial(design, np.column_stack([~complete, complete]).astype(float), precision)
+    weights = 1 / probabilities(design, fit.coefficients)[complete, 1]
+    study.findings["largest_weight"] = float(weights.max())
+    return study.complete_cases(weights)
 
 
-def _wu_rows(study: Study, most: int) -> np.ndarray:
-    """The sites that predict the model's least complete variable, in the complete cases."""
-    hits, complete = _complete_case_hits(study, CANDIDATES), study.covariates.complete
-    if not len(hits):
-        return hits
-    target = max(study.covariates.incomplete, key=lambda variable: variable.missing.sum())
-    others = [scaled(variable) for variable in study.covariates.varying if variable is not target]
-    covariates = orthonormal(np.concatenate([study.covariates.fixed, *others])[:, complete])
-    candidates = study.sites.take(hits).values[:, complete]
-    chosen = forward_selection(
-        covariates * np.sqrt(complete.sum()),
-        candidates,
-        target.values[complete],
-        len(target.levels),
-        most + 1,
-    )
-    if len(chosen) > most:
-        study.fallbacks[f"forward selection was stopped at {most} sites, which is all that fit"] += 1
-    return hits[chosen[:most]]
+_PAPER = " and the other variables of the model (after Mills et al. 2019, Am J Epidemiol)."
+_BINS = (
+    "Sites were divided at random into {bins:,} bins of up to {bin_size:,}, "
+    "and each bin's imputation model held its sites"
+)
+_ONE = "One imputation model served all sites. It held "
+_DILUTED = "Most sites were not in the imputation model, which biases their estimates towards zero."
 
-
-def _pca(study: Study) -> Predictors:
-    components, distinct = principal_components(study.sites)
-    first = study.settings.principal_components  # These are covariates already.
-    count = min(max(distinct - first, 1), _shared_room(study))
-    if distinct - first > count:
-        study.fallbacks[f"principal components left out, beyond the first {count}"] += (
-            distinct - first - count
-        )
-    study.findings["components"] = count
-    return Predictors(own_sites=False, extra_sites=[components[first : first + count]])
-
-
-def _shared_room(study: Study) -> int:
-    """With more predictors than half the rows, a model's draws are mostly noise."""
-    return max(study.sizing.room // 2, 1)
-
-
-METHODS: dict[str, Callable[[Study], Predictors]] = {
-    "score_bins": _score_bins,
-    "random_bins": lambda study: Predictors(),
-    "separate": lambda study: Predictors(alone=True),
-    "naive": lambda study: Predictors(False, carried_rows=_complete_case_hits(study, _shared_room(study))),
-    "wu": lambda study: Predictors(False, carried_rows=_wu_rows(study, _shared_room(study))),
-    "wu_bins": lambda study: Predictors(carried_rows=_wu_rows(study, study.sizing.bin_size // 2)),
-    "pca": _pca,
+METHODS = {
+    "score_bins": Method(
+        _score_bins,
+        "Each incomplete variable was modelled on the other variables. For each site, the possible "
+        "completions "
+        "of each sample were then weighted by the site's likelihood, which makes the imputation compatible "
+        "with the analysis (Bartlett et al. 2015), and gives the limit of many imputed data sets.",
+        draws=False,
+    ),
+    "complete_case": Method(Study.complete_cases, "They were left out.", imputes=False, draws=False),
+    "ipw": Method(
+        _ipw,
+        "The complete cases were weighted by the inverse of their probability of being complete.",
+        imputes=False,
+        draws=False,
+    ),
+    "separate": Method(
+        paper.separate, "Each site had its own imputation model, which held that site" + _PAPER
+    ),
+    "random_bins": Method(paper.random_bins, _BINS + _PAPER),
+    "wu_bins": Method(paper.wu_bins, _BINS + ", {selected} sites chosen by forward selection" + _PAPER),
+    "naive": Method(
+        paper.naive, _ONE + "{selected} hits of the complete-case analysis" + _PAPER, caution=_DILUTED
+    ),
+    "wu": Method(paper.wu, _ONE + "{selected} sites chosen by forward selection" + _PAPER, caution=_DILUTED),
+    "pca": Method(
+        paper.pca, _ONE + "the leading principal components of methylation" + _PAPER, caution=_DILUTED
+    ),
 }

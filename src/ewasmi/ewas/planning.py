@@ -2,36 +2,40 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from ewasmi.cohort.cohort import Cohort, Variable
+from ewasmi.cohort.cohort import Cohort
 from ewasmi.config.analysis import Settings
-from ewasmi.errors import InputError
-from ewasmi.ewas import bins
-from ewasmi.ewas.bins import Plan, generator
-from ewasmi.ewas.components import principal_components
-from ewasmi.ewas.methods import METHODS, Predictors, Study
-from ewasmi.ewas.own_gain import own_gain
-from ewasmi.ewas.regression import Gap, Regression
+from ewasmi.ewas import paper
+from ewasmi.ewas.bins import Plan
+from ewasmi.ewas.hidden import hidden_columns, with_hidden_structure
+from ewasmi.ewas.methods import METHODS
+from ewasmi.ewas.regressions import check_combination
 from ewasmi.ewas.results import Results
 from ewasmi.ewas.sites import Preparation, Reader, Sites
-from ewasmi.ewas.sizing import SHARED_BLOCK, bin_bounds, check_complete_cases, shifts, size_up
-from ewasmi.imputation.base import PRIOR_SD, fit_base, new_target
-from ewasmi.imputation.chains import impute
-from ewasmi.imputation.predictors import as_predictors
+from ewasmi.ewas.sizing import (
+    SHARED_BLOCK,
+    SPARE_ROWS,
+    Sizing,
+    bin_size,
+    check_complete_cases,
+    room_for_sites,
+    scorable,
+    shifts,
+)
+from ewasmi.ewas.study import Study
+from ewasmi.model.auxiliaries import with_useful_auxiliaries
+from ewasmi.model.contrasts import contrast_weights
 from ewasmi.model.covariates import Covariates, build_covariates, columns
-from ewasmi.stats.linalg import orthonormal
+from ewasmi.model.formula import label_of, parse
+from ewasmi.model.skipped import check_observed_in_groups
 from ewasmi.stats.moments import CONSTANT
-from ewasmi.stats.multinomial import fit_multinomial, probabilities
 from ewasmi.stats.pooling import imputations_needed
 from ewasmi.stats.tails import inflation
-
-REFINE_BELOW = 1e-3
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Planned:
     plan: Plan
     cohort: Cohort
     terms: tuple[str, ...]
-    complete_case: Regression | None
+    complete_case: Plan | None
     """To compare with; None if the plan is that, or if the complete cases are too few."""
     findings: dict[str, Any]
     """The plan's part of `run.json`."""
@@ -53,17 +57,17 @@ class Planned:
         plan, table, findings = self.plan, results.table, dict(self.findings)
         fallbacks, fitted = Counter(findings["fallbacks"]), table["p"].notna().to_numpy()
         needed = None
-        if plan.imputation and not plan.shared:
+        if findings.pop("sites_predict"):
             gappy, constant = moments["n"] < len(self.cohort.ids), moments["note"] == CONSTANT
             fallbacks["sites whose missing values were filled in for the imputation model"] += int(
                 gappy.sum()
             )
             fallbacks["constant sites left out of the imputation model"] += int(constant.sum())
-        if plan.imputation and fitted.any():
+        if findings.pop("draws") and fitted.any():
             fmi = table.loc[fitted, [f"{term}_fmi" for term in self.terms]].to_numpy().max(axis=1)
             needed = imputations_needed(float(np.quantile(fmi, 0.95)))
         return {
-            "samples": len(plan.regression.samples),
+            "samples": len(plan.engine.samples),
             "sites": len(table),
             "tested": results.tested,
             "bins": plan.bins,
@@ -73,138 +77,61 @@ class Planned:
             "significant": int(table["significant"].sum()),
             "imputations_needed": needed,
             "selected_sites": [sites[at] for at in input_row[findings.pop("selected_rows")]],
+            **results.facts,
             **findings,
             "fallbacks": dict(+fallbacks),
         }
 
 
+def size_up(cohort: Cohort, settings: Settings) -> tuple[Covariates, Sizing]:
+    """The model's columns and sizes. Stop at any fault of the model or the cohort, without reading a site."""
+    covariates, method = (
+        build_covariates(cohort, parse(settings.model, settings.exposure)),
+        METHODS[settings.method],
+    )
+    check_combination(covariates, settings)
+    terms, width = covariates.terms, covariates.width + hidden_columns(settings, len(cohort.ids))
+    contrasts = np.concatenate([np.eye(len(terms)), contrast_weights(settings.contrasts, terms)])
+    if not method.imputes or not covariates.incomplete:
+        shifts([], settings)
+        check_complete_cases(covariates, width)
+        return covariates, Sizing(contrasts, [], [], [], 0, SHARED_BLOCK)
+
+    check_observed_in_groups(covariates, settings.variables)
+    covariates = with_useful_auxiliaries(covariates)
+    targets = [*covariates.incomplete, *(v for v in covariates.auxiliary if v.missing.any())]
+    targets.sort(key=lambda variable: variable.missing.sum())
+    if method.draws:
+        paper.check_model(covariates, settings.method)
+    scored = [] if method.draws else scorable(covariates)
+    width += sum(len(columns(variable)) for variable in (*covariates.auxiliary, *scored))
+    room = room_for_sites(targets[-1], width, SPARE_ROWS if method.draws else len(targets))
+    size = bin_size(settings, targets[-1], room if method.draws else None)
+    return covariates, Sizing(contrasts, targets, shifts(targets, settings), scored, room, size)
+
+
 def make_plan(cohort: Cohort, read: Reader, rows: np.ndarray, settings: Settings) -> Planned:
     """Plan the analysis of these rows of the store, given in rising order."""
-    covariates = build_covariates(cohort, settings.model)
-    sizing = size_up(covariates, settings)
+    (covariates, sizing), method = size_up(cohort, settings), METHODS[settings.method]
     preparation = Preparation(cohort.columns, settings.outliers, settings.winsorise_fraction, settings.scale)
-    sites, fallbacks = Sites(read, preparation, rows), covariates.fallbacks
+    sites = Sites(read, preparation, rows)
     if settings.scale == "m_value":
         for _ in sites.blocks():  # A value that is no beta must stop the run before the fan-out.
             pass
-    if count := settings.principal_components:
-        components, _ = principal_components(sites)
-        if len(components) <= count:
-            raise InputError(f"principal_components: the matrix has only {len(components)}. Ask for fewer.")
-        covariates = covariates.adjusted_for(components[:count])
-
-    plan = Plan(
-        preparation,
-        rows,
-        bin_bounds(len(rows), SHARED_BLOCK),
-        _regression(covariates, [], settings),
-        imputation=None,
-        shared=(),
-        carried_rows=np.empty(0, int),
-        carried=np.empty((0, len(cohort.ids))),
-        alone=False,
-        refine_above=None,
-        seed=settings.seed,
-    )
-    complete_case = plan.regression if _enough_complete_cases(covariates) else None
-    findings = {"bin_size": sizing.bin_size, "selected_rows": [], "scores": {}, "fallbacks": fallbacks}
-    if sizing.targets:
-        unimputed = plan if complete_case else None
-        study = Study(sites, covariates, sizing, settings, unimputed, fallbacks, findings)
-        plan = _with_imputation(plan, study, METHODS[settings.method](study))
-    elif settings.method == "ipw" and covariates.incomplete:
-        weights = _inverse_probabilities(covariates)
-        findings["largest_weight"] = float(weights.max())
-        plan = replace(plan, regression=replace(plan.regression, kind=settings.sandwich, weights=weights))
-    else:
-        complete_case = None
-    return Planned(plan, cohort, covariates.terms, complete_case, findings)
-
-
-def _enough_complete_cases(covariates: Covariates) -> bool:
-    try:
-        check_complete_cases(covariates, covariates.width)
-    except InputError:
-        covariates.fallbacks["too few complete cases to analyse on their own"] += 1
-        return False
-    return True
-
-
-def _regression(covariates: Covariates, targets: list[Variable], settings: Settings) -> Regression:
-    """The model on every sample, with gaps for the targets; or, with none, on the complete cases."""
-    samples = np.flatnonzero(covariates.complete | bool(targets))
-    rows = np.flatnonzero(~covariates.complete[samples])
-    names, gaps = [target.name for target in targets], []
-    parts: list[np.ndarray] = []
-    for variable in covariates.varying:
-        centre = 0.0 if variable.levels else float(np.nanmean(variable.values))
-        if variable.name in names:
-            positions = np.flatnonzero(variable.missing[rows])
-            gaps.append(Gap(names.index(variable.name), len(parts), len(variable.levels), centre, positions))
-        parts += list(np.nan_to_num(columns(variable) - centre)[:, samples])
-    known = np.array(parts)
-    partial, known[:, rows] = known.take(rows, axis=1), 0
-    kinds = {"least_squares": "least_squares", "sandwich": settings.sandwich, "robust": "huber"}
-    return Regression(
-        samples,
-        orthonormal(covariates.fixed[:, samples]),
-        known,
-        rows,
-        partial,
-        tuple(gaps),
-        len(covariates.terms),
-        kinds[settings.regression],
-        np.ones(len(samples)),
-    )
-
-
-def _inverse_probabilities(covariates: Covariates) -> np.ndarray:
-    """The complete cases' weights, from a logistic model of being one on all that is complete."""
-    design, complete = covariates.predictors().T, covariates.complete
-    for variable in (*covariates.incomplete, *covariates.auxiliary):
-        if variable.missing.any():
-            covariates.fallbacks[
-                f"{variable.name} is incomplete, and was left out of the weights' model"
-            ] += 1
-    precision = PRIOR_SD**-2 * (np.arange(design.shape[1]) > 0)
-    fit = fit_multinomial(design, np.column_stack([~complete, complete]).astype(float), precision)
-    return 1 / probabilities(design, fit.coefficients)[complete, 1]
-
-
-def _with_imputation(plan: Plan, study: Study, predictors: Predictors) -> Plan:
-    settings, variables = study.settings, study.sizing.targets
-    fixed = np.concatenate([study.covariates.predictors(), *predictors.extra_covariates])
-    targets = []
-    for variable, shift in zip(variables, shifts(variables, settings), strict=True):
-        ordered = variable.kind == "ordinal"
-        targets.append(new_target(variable.name, len(variable.levels), ordered, variable.values, shift))
-        if lost := len(fixed) - len(orthonormal(fixed[:, ~variable.missing])):
-            study.fallbacks[f"predictors that the observed rows of {variable.name} say nothing about"] += lost
-    rng, confounders = generator(settings.seed, bins.BASE), len(orthonormal(study.covariates.fixed)) - 1
-    model = fit_base(fixed, targets, settings.imputer, settings.imputations, rng, confounders)
-    if settings.thinning != "auto":
-        model = replace(model, thinning=settings.thinning)
-    study.findings.update(chains=model.chains, burn_in=model.burn_in, thinning=model.thinning)
-
-    carried_rows = predictors.carried_rows
-    study.findings["selected_rows"] = carried_rows.tolist()
-    block = study.sites.take(carried_rows)
-    carried = as_predictors(model, block.values, block.present)
-    plan = replace(plan, regression=_regression(study.covariates, variables, settings), imputation=model)
-    if not predictors.own_sites:
-        sites = np.concatenate([carried, *predictors.extra_sites])[None]
-        return replace(plan, shared=tuple(impute(model, sites, generator(settings.seed, bins.SHARED))))
-    terms, df = plan.regression.terms, fixed.shape[1] - study.covariates.width
-    exposure = study.covariates.varying[-1]
-    gains = exposure.missing.any() and settings.imputer == "bayesian"
-    return replace(
-        plan,
-        own_gain=own_gain(columns(exposure), study.covariates.fixed, fixed) if gains else None,
-        rows=np.concatenate([plan.rows[~np.isin(plan.rows, carried_rows)], np.sort(carried_rows)]),
-        bounds=bin_bounds(len(plan.rows), study.sizing.bin_size - len(carried), len(carried)),
-        carried_rows=carried_rows,
-        carried=carried,
-        alone=predictors.alone,
-        # The complete data's degrees of freedom are the most, so this passes every p below REFINE_BELOW.
-        refine_above=float(terms * special.fdtri(terms, df, 1 - REFINE_BELOW)) if predictors.refine else None,
-    )
+    draws = method.draws and bool(sizing.targets)
+    findings = {
+        "terms_fitted": [label_of(term) for term in covariates.fitted],
+        "outcome": covariates.response and covariates.response.facts,
+        "auxiliary": [variable.name for variable in covariates.auxiliary],
+        "bin_size": sizing.bin_size,
+        "selected_rows": [],
+        "scores": {},
+        "draws": draws,
+        "sites_predict": draws and not method.caution,
+        "fallbacks": covariates.fallbacks,
+    }
+    covariates = with_hidden_structure(covariates, sites, settings, findings)
+    study = Study(sites, covariates, sizing, settings, findings)
+    plan = method.plan(study) if covariates.incomplete else study.complete_cases()
+    compared = bool(covariates.incomplete) and method.plan is not Study.complete_cases
+    return Planned(plan, cohort, covariates.terms, study.unimputed if compared else None, findings)

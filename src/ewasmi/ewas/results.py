@@ -1,14 +1,16 @@
 """Pooling the bins' moments into the results table."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from ewasmi.config.analysis import Settings
-from ewasmi.stats.linalg import diagonal
-from ewasmi.stats.moments import EXCLUDED, FITTED, NOTES
+from ewasmi.model.contrasts import contrast_weights
+from ewasmi.stats.moderation import variance_prior
+from ewasmi.stats.moments import EXCLUDED, FITTED, NOTES, UNLIMITED, variances
 from ewasmi.stats.pooling import JOINT_TESTS, rubin
 from ewasmi.stats.tails import benjamini_hochberg, f_tail
 
@@ -24,6 +26,8 @@ class Results:
     tested: int
     threshold: float
     joint_test: str
+    facts: dict[str, Any]
+    """Whatever else `run.json` says of the pooling."""
 
 
 def pool(
@@ -45,11 +49,20 @@ def pool(
     if imputations == 1 or test == "auto":
         single = imputations == 1 or len(terms) == 1
         test = "wald" if single or imputations >= WALD_IMPUTATIONS * len(terms) else "D1"
-    fitted = np.flatnonzero(moments["note"] == FITTED)
+    fitted, facts = np.flatnonzero(moments["note"] == FITTED), {}
+    weights = np.concatenate([np.eye(len(terms)), contrast_weights(settings.contrasts, terms)])
+    contrasts = dict(zip([*terms, *settings.contrasts], weights, strict=True))
+    if settings.moderated:
+        df = moments["df"][fitted, 0]
+        prior = variance_prior(moments["variance"][fitted], df)
+        facts["variance_prior"] = {"variance": prior[0], "df": prior[1]}
     columns: dict[str, np.ndarray] = {}
     for start in range(0, max(len(fitted), 1), _POOLED_AT_ONCE):
         some = fitted[start : start + _POOLED_AT_ONCE]
-        for name, values in _statistics(moments[some].view(np.recarray), terms, imputations, test).items():
+        own = moments[some].view(np.recarray)
+        if settings.moderated:
+            _moderate(own, *prior, df.sum())
+        for name, values in _statistics(own, contrasts, imputations, test).items():
             if name not in columns:
                 columns[name] = np.full(sites, np.nan)
             columns[name][rows[some]] = values
@@ -59,42 +72,63 @@ def pool(
     fdr[rows[fitted]] = benjamini_hochberg(p[rows[fitted]])
     tests = len(fitted) if settings.bonferroni_tests == "auto" else settings.bonferroni_tests
     threshold = settings.alpha / max(tests, 1)
-    n, note, refined = np.zeros(sites, int), np.full(sites, EXCLUDED), np.zeros(sites, bool)
-    n[rows], note[rows], refined[rows] = moments["n"], moments["note"], moments["refined"]
+    n, n_observed, note = np.zeros(sites, int), np.zeros(sites, int), np.full(sites, EXCLUDED)
+    n[rows], n_observed[rows], note[rows] = moments["n"], moments["n_observed"], moments["note"]
     first = {
         "n": n,
+        "n_observed": n_observed,
         "p": p,
         "neg_log10_p": columns.pop("neg_log10_p"),
         "fdr": fdr,
         "significant": p < threshold,
     }
-    last = {"refined": refined, "note": pd.array(NOTES, dtype="str").take(note)}
-    return Results(pd.DataFrame(first | columns | last, copy=False), len(fitted), threshold, test)
+    last = {"refined": np.zeros(sites, bool), "note": pd.array(NOTES, dtype="str").take(note)}
+    return Results(pd.DataFrame(first | columns | last, copy=False), len(fitted), threshold, test, facts)
+
+
+def _moderate(moments: np.recarray, variance: float, df: float, most_df: float) -> None:
+    """Put each site's posterior variance in the place of its own (Smyth 2004, section 3)."""
+    own = moments.df[:, 0]
+    ratio = (own + df * variance / moments.variance) / (own + df)
+    moments.within *= ratio[:, None, None]
+    moments.between *= ratio[:, None, None]
+    moments.wald /= ratio
+    moments.root_wald_variance /= ratio
+    moments.df = np.minimum(moments.df + df, most_df)
 
 
 def _statistics(
-    moments: np.recarray, terms: tuple[str, ...], imputations: int, test: str
+    moments: np.recarray, contrasts: dict[str, np.ndarray], imputations: int, test: str
 ) -> dict[str, np.ndarray]:
+    """A test's standard error is divided by its `credit`, so that its interval and its p-value agree."""
     columns: dict[str, np.ndarray] = {}
-    for at, term in enumerate(terms):
-        between = diagonal(moments.between)[:, at]
+    weights, terms = np.array(list(contrasts.values())), moments.estimate.shape[1]
+    within, between = variances(weights, moments.within), variances(weights, moments.between)
+    for at, name in enumerate(contrasts):
         pooled = rubin(
-            moments.estimate[:, at], diagonal(moments.within)[:, at], between, imputations, moments.df
+            moments.estimate @ weights[at], within[:, at], between[:, at], imputations, moments.df[:, at]
         )
-        tail = f_tail(pooled.estimate**2 / pooled.total, 1, pooled.df)
-        margin = special.stdtrit(pooled.df, 0.975) * pooled.se
+        se = pooled.se / moments.credit[:, at]
+        tail, margin = (
+            f_tail((pooled.estimate / se) ** 2, 1, pooled.df),
+            special.stdtrit(pooled.df, 0.975) * se,
+        )
         columns |= {
-            f"{term}_estimate": pooled.estimate,
-            f"{term}_se": pooled.se,
-            f"{term}_ci_low": pooled.estimate - margin,
-            f"{term}_ci_high": pooled.estimate + margin,
-            f"{term}_p": tail[0],
-            f"{term}_df": pooled.df,
-            f"{term}_fmi": pooled.fmi,
-            f"{term}_mc_error": np.sqrt(between / imputations),
+            f"{name}_estimate": pooled.estimate,
+            f"{name}_se": se,
+            f"{name}_ci_low": pooled.estimate - margin,
+            f"{name}_ci_high": pooled.estimate + margin,
+            f"{name}_p": tail[0],
+            f"{name}_df": np.where(pooled.df > UNLIMITED / 1000, np.inf, pooled.df),
+            f"{name}_fmi": pooled.fmi,
+            f"{name}_mc_error": np.sqrt(moments.chance[:, at]),
         }
-    # The Wald test of one term is that term's t test.
-    if len(terms) > 1 or test != "wald":
+        if at == 0:  # The Wald test of one term is that term's t test.
+            statistic, df, joint = pooled.estimate**2 / pooled.total, pooled.df, tail
+    credit = moments.credit[:, -1]
+    if terms > 1 or test != "wald":
         statistic, df = JOINT_TESTS[test](moments, imputations)
-        tail = f_tail(statistic, len(terms), df)
-    return {"p": tail[0], "neg_log10_p": tail[1]} | columns
+        joint = f_tail(statistic * credit**2, terms, df)
+    normal, corrected = joint[0].copy(), credit < 1
+    normal[corrected] = f_tail(statistic[corrected], terms, df[corrected])[0]
+    return {"p": joint[0], "neg_log10_p": joint[1]} | columns | {"p_normal": normal}

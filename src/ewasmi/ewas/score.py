@@ -59,10 +59,17 @@ class _Contrast:
 
 
 def cross_fitted_scores(
-    sites: Sites, fixed: np.ndarray, variables: list[Variable], rng: np.random.Generator
+    sites: Sites,
+    fixed: np.ndarray,
+    variables: list[Variable],
+    groups: np.ndarray | None,
+    rng: np.random.Generator,
 ) -> list[Score]:
-    """The score of each variable, given the (columns, samples) complete covariates."""
-    contrasts = [_contrasts(variable, fixed, rng) for variable in variables]
+    """The score of each variable, given the (columns, samples) complete covariates.
+
+    Samples of one of the (samples,) `groups` share a fold.
+    """
+    contrasts = [_contrasts(variable, fixed, groups, rng) for variable in variables]
     weights = [
         contrast.residuals(contrast.values, training) * training
         for own in contrasts
@@ -84,10 +91,15 @@ def _most(sites: Sites) -> int:
     return min(SIZES[-1], len(sites.rows))
 
 
-def _contrasts(variable: Variable, fixed: np.ndarray, rng: np.random.Generator) -> list[_Contrast]:
+def _contrasts(
+    variable: Variable, fixed: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator
+) -> list[_Contrast]:
     # Observed and missing rows are each dealt evenly. The folds must not depend on the values.
-    folds = np.empty(len(variable.values), int)
-    folds[np.lexsort((rng.random(len(folds)), variable.missing))] = np.arange(len(folds)) % FOLDS
+    groups = np.arange(len(variable.values)) if groups is None else groups
+    seen = np.bincount(groups, ~variable.missing)
+    folds = np.empty(len(seen), int)
+    folds[np.lexsort((rng.random(len(folds)), -seen))] = np.arange(len(folds)) % FOLDS
+    folds = folds[groups]
     own = np.nan_to_num(scaled(variable))
     return [
         _Contrast(folds, ~variable.missing, np.concatenate([fixed, np.delete(own, at, axis=0)]), own[at])

@@ -27,9 +27,11 @@ class Block:
     """(sites,) what turns those into the outcome's scale; 0 for a constant site."""
     present: np.ndarray
     """(sites, samples)"""
+    gaps: np.ndarray
+    """(sites,) how many values each lacks."""
 
     def __getitem__(self, sites: slice | np.ndarray) -> Block:
-        return Block(self.values[sites], self.unit[sites], self.present[sites])
+        return Block(self.values[sites], self.unit[sites], self.present[sites], self.gaps[sites])
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Preparation:
         values *= np.divide(1, unit, out=np.zeros_like(unit), where=unit > 0)[:, None]
         if self.scale == "standardised":
             unit = np.sqrt((counts - 1) * (unit > 0) / samples)
-        return Block(values, unit, present)
+        return Block(values, unit, present, samples - counts)
 
 
 @dataclass(frozen=True)

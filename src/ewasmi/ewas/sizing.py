@@ -1,76 +1,99 @@
-"""How large the bins are, and whether the observed rows can carry the models. None of this reads a site."""
+"""What is imputed, how large the bins are, and whether the observed rows can carry the models.
+
+None of this reads a site.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from ewasmi.cohort.cohort import Variable
-from ewasmi.config.analysis import BINNED, UNIMPUTED, Analysis, Settings
+from ewasmi.cohort.names import find_level
+from ewasmi.config.analysis import BINNED, Analysis, Settings
 from ewasmi.errors import InputError, listing, suggestion
-from ewasmi.model.covariates import SPARE_ROWS, Covariates, columns
+from ewasmi.model.covariates import Covariates, columns
+from ewasmi.model.formula import variables_of
 
 LARGEST_AUTO_BIN = 150
 SEPARATE_BLOCK, SHARED_BLOCK = 50, 500
 """The sites in a bin, for the methods whose bins only divide the work."""
-SCORED_SHARE = 0.05
-"""A variable gets a score if at least this share of it is missing."""
+SPARE_ROWS = 10
+"""The observed rows that the paper's imputation models need beyond their columns."""
+SCORED_SHARE, SCORED_ROWS, SCORED_LEVELS = 0.05, 40, 8
+"""A variable gets a score if this share of it is missing, this many have it, and it has no more levels."""
 
 
 @dataclass(frozen=True)
 class Sizing:
+    contrasts: np.ndarray
+    """(terms and contrasts, terms) the weights of what is reported."""
     targets: list[Variable]
     """The variables to impute, the most complete first."""
+    shifts: list[np.ndarray]
+    """Each one's `delta`, for each of its columns."""
     scored: list[Variable]
     room: int
     """The most sites that the scarcest target's observed rows can carry."""
     bin_size: int
 
 
-def size_up(covariates: Covariates, settings: Settings) -> Sizing:
-    """Stop if there are too few rows for the models, and otherwise size the bins."""
-    samples, width = covariates.fixed.shape[1], covariates.width + settings.principal_components
-    if settings.method in UNIMPUTED or not covariates.incomplete:
-        if settings.method not in UNIMPUTED:
-            shifts([], settings)
-        check_complete_cases(covariates, width)
-        return Sizing([], [], 0, SHARED_BLOCK)
+def scorable(covariates: Covariates) -> list[Variable]:
+    """The variables that get a score.
 
-    targets = [*covariates.incomplete, *(v for v in covariates.auxiliary if v.missing.any())]
-    targets.sort(key=lambda variable: variable.missing.sum())
-    shifts(targets, settings)
-    scored = [v for v in covariates.incomplete if v.missing.mean() >= SCORED_SHARE]
-    scored *= settings.method == "score_bins"
-    width += sum(len(columns(variable)) for variable in (*covariates.auxiliary, *scored))
-    scarcest, observed = targets[-1].name, int((~targets[-1].missing).sum())
-    room = observed - width - SPARE_ROWS
-    if room < 1:
+    A score predicts linearly, and holds the very sites that a variable moves. It would flatten that
+    variable's curve or interaction at those sites. So such a variable gets none; and if it is tested, none
+    does.
+    """
+    linear = [variable for variable in covariates.incomplete if covariates.is_linear_in(variable)]
+    curved = {v.name for v in covariates.incomplete} - {v.name for v in linear}
+    if curved & set(variables_of(covariates.tested)):
+        return []
+    enough = (v for v in linear if v.missing.mean() >= SCORED_SHARE and (~v.missing).sum() >= SCORED_ROWS)
+    return [variable for variable in enough if len(variable.levels) <= SCORED_LEVELS]
+
+
+def room_for_sites(scarcest: Variable, width: int, spare: int) -> int:
+    """The observed rows that are left beyond an imputation model's columns and `spare`. Stop if none is."""
+    if (room := (observed := int((~scarcest.missing).sum())) - width - spare) < 1:
         raise InputError(
-            f"{scarcest!r} is observed in only {observed} samples, and its imputation model needs "
-            f"{width + SPARE_ROWS + 1} for its {width} columns and one site. Drop it, or other terms."
+            f"{scarcest.name!r} is observed in only {observed} samples, and its imputation model needs "
+            f"{width + spare + 1} for its {width} columns. Drop it, or other terms."
         )
+    return room
+
+
+def bin_size(settings: Settings, scarcest: Variable, room: int | None) -> int:
+    """`room` is None where a bin's sites do not share a model, so that any number of them will do."""
     if settings.method not in BINNED:
-        return Sizing(
-            targets, scored, room, SEPARATE_BLOCK if settings.method == "separate" else SHARED_BLOCK
-        )
+        return SEPARATE_BLOCK if settings.method == "separate" else SHARED_BLOCK
     if settings.bin_size == "auto":
-        size = min(samples // 10, LARGEST_AUTO_BIN, (observed - width) // 4)
-        return Sizing(targets, scored, room, min(max(size // 5 * 5 or size, 1), room))
-    if settings.bin_size > room:
-        raise InputError(
-            f"bin_size: {scarcest!r} is observed in {observed} samples, which can carry bins of at most "
-            f"{room} sites beside the {width} other columns, not {settings.bin_size}. Lower it, or use auto."
+        size = min(
+            len(scarcest.values) // 10,
+            LARGEST_AUTO_BIN,
+            (room + SPARE_ROWS) // 4 if room else LARGEST_AUTO_BIN,
         )
-    return Sizing(targets, scored, room, settings.bin_size)
+        return min(max(size // 5 * 5 or size, 1), room or LARGEST_AUTO_BIN)
+    if room and settings.bin_size > room:
+        raise InputError(
+            f"bin_size: {scarcest.name!r} is observed in {(~scarcest.missing).sum()} samples, which can "
+            "carry "
+            f"bins of at most {room} sites beside the other columns, not {settings.bin_size}. Lower it, or "
+            "use auto."
+        )
+    return settings.bin_size
 
 
 def check_complete_cases(covariates: Covariates, width: int) -> None:
     """Stop unless the complete cases can give a result."""
-    complete, exposure = covariates.complete, covariates.varying[-1]
-    remedy = "Use a method that imputes, or drop terms."
+    complete, remedy = covariates.complete, "Use a method that imputes, or drop terms."
     if complete.sum() < width + 2:
         raise InputError(f"Only {complete.sum()} complete cases are left for {width} columns. {remedy}")
-    if absent := [name for at, name in enumerate(exposure.levels) if at not in exposure.values[complete]]:
-        raise InputError(f"No complete case has {exposure.name} {listing(absent)}. {remedy}")
+    for variable in covariates.cohort.variables:
+        absent = [name for at, name in enumerate(variable.levels) if at not in variable.values[complete]]
+        if absent and variable.name in variables_of(covariates.tested):
+            raise InputError(f"No complete case has {variable.name} {listing(absent)}. {remedy}")
+    if covariates.response and not np.ptp(covariates.response.values[complete]):
+        raise InputError(f"The outcome does not vary among the complete cases. {remedy}")
 
 
 def shifts(targets: list[Variable], settings: Settings) -> list[np.ndarray]:
@@ -87,14 +110,10 @@ def shifts(targets: list[Variable], settings: Settings) -> list[np.ndarray]:
         if not isinstance(delta, dict):
             found.append(np.full(len(columns(target)), delta))
             continue
-        levels = [level.casefold() for level in target.levels]
-        by_level = np.zeros(len(levels))
+        by_level = np.zeros(max(len(target.levels), 2))
         for level, amount in delta.items():
-            if level.casefold() not in levels:
-                remedy = suggestion(level, target.levels) if levels else "Give it one number."
-                raise InputError(f"delta: {target.name!r} has no level {level!r}. {remedy}")
-            by_level[levels.index(level.casefold())] = amount
-        found.append(by_level[1:] - by_level[0] if levels else np.zeros(1))
+            by_level[find_level(target.levels, level, f"delta: {target.name!r}")] = amount
+        found.append(by_level[1:] - by_level[0])
     return found
 
 

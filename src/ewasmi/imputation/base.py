@@ -1,12 +1,11 @@
 """The part of the imputation model that holds no site, fitted once for all bins."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from ewasmi.imputation.chains import impute
-from ewasmi.imputation.convergence import autocorrelation
+from ewasmi.imputation.convergence import autocorrelation, sweeps_to_forget
 from ewasmi.imputation.model import ImputationModel, Target
 from ewasmi.stats.linalg import cholesky_and_inverse
 from ewasmi.stats.multinomial import fit_multinomial
@@ -16,7 +15,7 @@ POOL = 1000
 """Draws of each base model, from which every imputation picks one."""
 PRIOR_SD, INTERCEPT_SD = 2.5, 10.0
 _CONFOUNDER_SDS = PRIOR_SD / 2.0 ** np.arange(7, -1, -1)
-MOST_THINNING = 25
+MOST_THINNING = 60
 _CYCLES = 3
 _ROUNDS = 10
 _INDEPENDENT = 0.15
@@ -56,9 +55,8 @@ def fit_base(
             drawn = [values[0] for values in impute(model, np.empty((1, 0, fixed.shape[1])), rng)]
             moved = (replace(t, starts=v[:, -chains:]) for t, v in zip(model.targets, drawn, strict=True))
             model = _refit(replace(model, targets=tuple(moved)), confounders, rng)
-        slowest = max(autocorrelation(t, v, chains) for t, v in zip(model.targets, drawn, strict=True))
-        steps = math.log(_INDEPENDENT) / math.log(np.clip(slowest, _INDEPENDENT, 0.99))
-        thinning = min(math.ceil(steps), MOST_THINNING)
+        each = {t.name: autocorrelation(t, v, chains) for t, v in zip(model.targets, drawn, strict=True)}
+        thinning = sweeps_to_forget(each, _INDEPENDENT, MOST_THINNING)
     shifted = (replace(fitted, shift=t.shift) for fitted, t in zip(model.targets, targets, strict=True))
     return ImputationModel(fixed, tuple(shifted), imputer, imputations, thinning)
 

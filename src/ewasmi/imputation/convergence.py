@@ -1,7 +1,11 @@
 """How well the chains of one imputation run mixed."""
 
+import math
+from collections.abc import Mapping
+
 import numpy as np
 
+from ewasmi.errors import InputError, listing
 from ewasmi.imputation.model import Target
 
 
@@ -28,3 +32,15 @@ def r_hat(target: Target, values: np.ndarray, chains: int) -> float:
     within, between = means.var(axis=0, ddof=1).mean(axis=0), means.mean(axis=0).var(axis=0, ddof=1)
     ratios = np.divide(between, within, out=np.full_like(within, 1 / len(means)), where=within > 0)
     return float(np.sqrt(1 - 1 / len(means) + ratios.max()))
+
+
+def sweeps_to_forget(autocorrelations: Mapping[str, float], left: float, most: int) -> int:
+    """The sweeps after which no variable has more autocorrelation than `left`. Stop if they pass `most`."""
+    if stuck := [name for name, own in autocorrelations.items() if own > left ** (1 / most)]:
+        raise InputError(
+            f"The imputations of {listing(stuck)} do not mix, and {most} sweeps would not mend it: where "
+            "they "
+            "are missing together, each is almost determined by the others. Drop one of them, or give it "
+            "`impute: false` under `variables`."
+        )
+    return math.ceil(math.log(left) / math.log(max(left, *autocorrelations.values())))

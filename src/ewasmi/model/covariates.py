@@ -1,55 +1,124 @@
-"""Turning a cohort's variables into the model's columns, and refusing a model that cannot be fitted."""
+"""A cohort's variables as the model's columns. A model that cannot be fitted is refused."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property
 
 import numpy as np
 
 from ewasmi.cohort.cohort import Cohort, Variable
-from ewasmi.errors import InputError, listing
-from ewasmi.model.formula import FUNCTIONS, Factor, Term, parse
-from ewasmi.stats.linalg import standardised, whitener
+from ewasmi.errors import InputError
+from ewasmi.model.collinearity import check_fractions, check_rank
+from ewasmi.model.formula import METHYLATION, Factor, ModelSpec, Term, Tree, in_order, label_of, variables_of
+from ewasmi.model.outcomes import Response, response_of
+from ewasmi.model.terms import Coding, Values, code_term
+from ewasmi.stats.linalg import indicators, standardised, whitener
 
 MOST_COLUMNS = 600
-SPARE_ROWS = 10
-"""The residual degrees of freedom that every model must keep."""
 
 
 @dataclass(frozen=True)
 class Covariates:
-    """The model's variables by the part that they play."""
+    """The model's columns by the part that they play."""
 
+    cohort: Cohort
     fixed: np.ndarray
     """(columns, samples) the intercept and the complete confounders, centred and of about unit scale."""
-    varying: tuple[Variable, ...]
-    """The incomplete confounders, and last the exposure, complete or not."""
+    codings: dict[Term, Coding]
+    """The terms of incomplete confounders, and last the exposure's, complete or not."""
+    tested: tuple[Term, ...]
     auxiliary: tuple[Variable, ...]
+    response: Response | None
+    """The outcome, where methylation is the predictor."""
+    fitted: tuple[Term, ...]
+    """All the model's terms, without what is constant in these samples."""
     fallbacks: Counter[str]
 
     @property
     def terms(self) -> tuple[str, ...]:
-        exposure = self.varying[-1]
-        return tuple(f"{exposure.name}_{level}" for level in exposure.levels[1:]) or (exposure.name,)
+        """The names of the tested columns."""
+        return tuple(name for term in self.tested for name in self.codings[term].names) or (METHYLATION,)
 
     @property
+    def exposure_columns(self) -> int:
+        """How many of the last rows of `varying` are tested."""
+        return len(self.terms) if self.tested else 0
+
+    @cached_property
+    def values(self) -> Values:
+        return {variable.name: variable.values for variable in self.cohort.variables}
+
+    @cached_property
     def incomplete(self) -> list[Variable]:
-        return [variable for variable in self.varying if variable.missing.any()]
+        """The model's variables with gaps, by name, and the exposure's last."""
+        used, exposures = variables_of(list(self.codings)), variables_of(self.tested)
+        gappy = (v for v in self.cohort.variables if v.name in used and v.missing.any())
+        return sorted(gappy, key=lambda variable: (variable.name in exposures, variable.name))
 
     @property
     def complete(self) -> np.ndarray:
         """(samples,) whether each is a complete case."""
-        return ~np.any([variable.missing for variable in self.varying], axis=0)
+        return ~np.isnan(self.varying).any(axis=0)
+
+    @property
+    def exposure_known(self) -> np.ndarray:
+        """(samples,) whether nothing of the exposure is missing."""
+        return ~np.isnan(self.varying[len(self.varying) - self.exposure_columns :]).any(axis=0)
 
     @property
     def width(self) -> int:
-        return len(self.fixed) + sum(len(columns(variable)) for variable in self.varying)
+        return len(self.fixed) + len(self.varying) + bool(self.response)
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """(columns, 1) what is taken from each coded column, so that its sums lose no digits."""
+        centres = [
+            np.nanmean(coding.columns(self.values), axis=1) * (not coding.indicators)
+            for coding in self.codings.values()
+        ]
+        return np.concatenate([np.empty(0), *centres])[:, None]
+
+    @cached_property
+    def varying(self) -> np.ndarray:
+        """(columns, samples) of `codings`; NaN where missing."""
+        return self.derive(self.values)
+
+    def derive(self, values: Values) -> np.ndarray:
+        """(columns, rows) of `codings`, for any values of the variables."""
+        none = np.empty((0, len(next(iter(values.values())))))
+        return np.concatenate([none, *(one.columns(values) for one in self.codings.values())]) - self.centres
 
     def predictors(self) -> np.ndarray:
-        """`fixed`, and the exposure and the auxiliary variables where they are complete."""
-        others = [scaled(v) for v in (self.varying[-1], *self.auxiliary) if not v.missing.any()]
-        rows = np.concatenate([self.fixed, *others])
+        """(columns, samples) all that is complete: `fixed`, the exposure or the outcome, and auxiliaries."""
+        others = [_scale(coding.columns(self.values), coding.indicators) for coding in self.codings.values()]
+        others += [standardised(self.response.predictors)] if self.response else []
+        rows = np.concatenate([self.fixed, *others, *map(scaled, self.auxiliary)])
+        rows = rows[~np.isnan(rows).any(axis=1)]
         return rows[whitener(rows @ rows.T)[1]]
+
+    def tested_columns(self) -> np.ndarray:
+        """(columns, samples) the exposure, NaN where missing; or what stands for the outcome."""
+        return self.response.predictors if self.response else self.varying[-self.exposure_columns :]
+
+    def scale_of(self, variable: Variable) -> Callable[[np.ndarray], np.ndarray]:
+        """The function, such as a logarithm, through which alone the model holds this variable, if any."""
+        match self._trees(variable):
+            case [[("log" | "log2" | "log10" | "log1p" | "sqrt" as function, str())]]:
+                return getattr(np, function)
+        return np.positive
+
+    def is_linear_in(self, variable: Variable) -> bool:
+        """Whether the variable has one term, of its own, and that is linear on the scale of `scale_of`."""
+        match self._trees(variable):
+            case [[str() | ("trend" | "scale", str()) | ("I", ("/" | "*", str(), float()))]]:
+                return True
+        return self.scale_of(variable) is not np.positive
+
+    def _trees(self, variable: Variable) -> list[list[Tree]]:
+        return [
+            [factor.tree for factor in term] for term in self.codings if variable.name in variables_of([term])
+        ]
 
     def adjusted_for(self, rows: np.ndarray) -> Covariates:
         return replace(self, fixed=np.concatenate([self.fixed, rows]))
@@ -57,9 +126,7 @@ class Covariates:
 
 def columns(variable: Variable) -> np.ndarray:
     """(width, samples) the values, or an indicator for each level but the first; NaN where missing."""
-    if not variable.levels:
-        return variable.values[None]
-    return np.where(variable.missing, np.nan, variable.values == np.arange(1, len(variable.levels))[:, None])
+    return indicators(variable.values, len(variable.levels)) if variable.levels else variable.values[None]
 
 
 def scaled(variable: Variable) -> np.ndarray:
@@ -67,120 +134,60 @@ def scaled(variable: Variable) -> np.ndarray:
     return _scale(columns(variable), bool(variable.levels))
 
 
-def build_covariates(cohort: Cohort, model: str) -> Covariates:
+def build_covariates(cohort: Cohort, spec: ModelSpec) -> Covariates:
     """Expand the model's terms. A confounder that is constant in these samples is dropped and counted."""
-    fallbacks: Counter[str] = Counter()
     by_name = {variable.name: variable for variable in cohort.variables}
+    response = response_of([by_name[name] for name in spec.outcome]) if spec.outcome else None
+    if unseen := [variable.name for variable in cohort.variables if variable.missing.all()]:
+        raise InputError(
+            f"{unseen[0]!r} is missing in all the samples analysed, so they cannot be adjusted for it. Give "
+            "them a model without it or, if the question was skipped, its value with `fill` under "
+            "`variables`."
+        )
     constant = {
         v.name for v in (*cohort.variables, *cohort.auxiliary) if len(np.unique(v.values[~v.missing])) < 2
     }
-    if cohort.exposure in constant:
-        raise InputError(f"The exposure {cohort.exposure!r} does not vary in the samples analysed.")
-    fallbacks.update(f"{name} is constant in these samples, and was left out" for name in sorted(constant))
-    terms = [tuple(f for f in term if f.variable not in constant) for term in parse(model).terms]
-    # Sorted, so that the order in which they are written does not change the draws.
-    terms = sorted({tuple(sorted(term, key=str)) for term in terms if term}, key=lambda t: (len(t), str(t)))
+    fallbacks = Counter(f"{name} is constant in these samples, and was left out" for name in sorted(constant))
 
-    fixed, varying = {"the intercept": np.ones((1, len(cohort.ids)))}, []
-    for term in terms:
-        variable = by_name[term[0].variable]
-        if term != (Factor(variable.name),):
-            fixed[":".join(map(str, term))] = _derived(term, terms, by_name, cohort.exposure)
-        elif variable.name == cohort.exposure or variable.missing.any():
-            varying.append(variable)
+    def reduced(term: Term) -> Term:
+        return tuple(factor for factor in term if not constant.issuperset(factor.variables))
+
+    tested = tuple(term for term in spec.tested if term == reduced(term))
+    if any(reduced(term) not in tested for term in spec.tested):
+        raise InputError(f"The exposure {spec.exposure!r} does not vary in the samples analysed.")
+    fitted = list(dict.fromkeys(filter(None, map(reduced, spec.terms))))
+    terms = in_order(fitted)
+    fixed, codings = {"the intercept": np.ones((1, len(cohort.ids)))}, {}
+    for term in [*(term for term in terms if term not in tested), *tested]:
+        coding = code_term(term, terms, by_name)
+        _check_width(len(coding.names), len(cohort.ids))
+        if term in tested or any(by_name[name].missing.any() for name in variables_of([term])):
+            codings[term] = coding
         else:
-            fixed[variable.name] = scaled(variable)
-    varying.sort(key=lambda variable: variable.name == cohort.exposure)
+            own = coding.columns({name: variable.values for name, variable in by_name.items()})
+            fixed[label_of(term)] = _scale(own, coding.indicators)
     auxiliary = tuple(sorted((v for v in cohort.auxiliary if v.name not in constant), key=lambda v: v.name))
-    covariates = Covariates(np.concatenate(list(fixed.values())), tuple(varying), auxiliary, fallbacks)
-    if covariates.width > min(MOST_COLUMNS, len(cohort.ids) - 2):
-        raise InputError(
-            f"The model has {covariates.width} columns for {len(cohort.ids)} samples, and the limit is "
-            f"{min(MOST_COLUMNS, len(cohort.ids) - 2)}. Drop terms or merge levels; a variable with a level "
-            "for almost every sample may need `type: continuous`."
-        )
-    _check_fractions(
-        [v for v in cohort.variables if (Factor(v.name),) in terms and v.name != cohort.exposure]
+    rows = np.concatenate(list(fixed.values()))
+    covariates = Covariates(cohort, rows, codings, tested, auxiliary, response, tuple(fitted), fallbacks)
+    _check_width(covariates.width, len(cohort.ids))
+    plain = [term for term in terms if term not in tested]
+    check_fractions([v for v in cohort.variables if (Factor(v.name, v.name),) in plain])
+    check_rank(
+        fixed | {label_of(t): _scale(c.columns(covariates.values), c.indicators) for t, c in codings.items()}
     )
-    _check_rank(fixed | {variable.name: scaled(variable) for variable in varying})
     return covariates
 
 
+def _check_width(width: int, samples: int) -> None:
+    if width > (most := min(MOST_COLUMNS, samples - 2)):
+        raise InputError(
+            f"The model has at least {width} columns for {samples} samples, and the limit is {most}. Drop "
+            "terms "
+            "or merge levels; a variable with a level for almost every sample may need `type: continuous`."
+        )
+
+
 def _scale(rows: np.ndarray, indicators: bool) -> np.ndarray:
+    if np.isnan(rows).all():
+        raise InputError("model: no sample has all the variables of one of its terms. Drop that term.")
     return rows - np.nanmean(rows, axis=1, keepdims=True) if indicators else standardised(rows)
-
-
-def _derived(term: Term, terms: list[Term], by_name: dict[str, Variable], exposure: str) -> np.ndarray:
-    """The columns of a transformation or an interaction."""
-    label = ":".join(map(str, term))
-    way_round = "Add it to the sample table as a column of its own" + (
-        ", or use `strata` to run each group apart." if len(term) > 1 else "."
-    )
-    parts = []
-    for factor in term:
-        variable = by_name[factor.variable]
-        if variable.missing.any():
-            raise InputError(
-                f"model: {label} is made from {variable.name}, which has missing values. The imputation "
-                f"model would lack the term, and so bias it towards zero. {way_round}"
-            )
-        if variable.name == exposure:
-            raise InputError(
-                f"model: {label} is made from the exposure, which is tested as it is. {way_round}"
-            )
-        if variable.levels and factor != Factor(variable.name):
-            raise InputError(f"model: {factor} needs numbers, and {variable.name} has categories.")
-        rest = set(term) - {factor}
-        if variable.levels and rest not in map(set, terms):
-            raise InputError(
-                f"model: {label} needs its lower terms too. Write it with * in place of the colon."
-            )
-        with np.errstate(all="ignore"):
-            values = FUNCTIONS.get(factor.function, np.asarray)(columns(variable)) ** factor.power
-        if not np.isfinite(values).all():
-            worst = variable.values[~np.isfinite(values[0])][0]
-            raise InputError(f"model: {factor} has no value where {variable.name} is {worst:g}. {way_round}")
-        parts.append(values)
-    product = reduce(lambda left, right: (left[:, None] * right).reshape(-1, right.shape[1]), parts)
-    return _scale(product, all(by_name[factor.variable].levels for factor in term))
-
-
-def _check_fractions(variables: list[Variable]) -> None:
-    """Fractions are often rounded, which hides from the rank that they sum to one."""
-    for whole in (1, 100):
-        shares = [v for v in variables if not v.levels and np.nanmax(np.abs(v.values / whole - 0.5)) <= 0.55]
-        if len(shares) < 2:
-            continue
-        table = np.array([variable.values for variable in shares]) / whole
-        table = table[:, ~np.isnan(table).any(axis=0)]
-        if table.shape[1] < 2 * len(shares):
-            continue
-        parts = np.abs(np.linalg.lstsq(table.T, np.ones(table.shape[1]))[0] - 1) < 0.25
-        if parts.sum() > 1 and np.abs(table[parts].sum(axis=0) - 1).mean() < 0.01:
-            names = [variable.name for variable, part in zip(shares, parts, strict=True) if part]
-            raise InputError(
-                f"model: the fractions {listing(names, 20)} sum to {whole}, so one of them is collinear with "
-                f"the rest. Drop the largest, {names[table[parts].mean(axis=1).argmax()]!r}."
-            )
-
-
-def _check_rank(terms: dict[str, np.ndarray]) -> None:
-    """Stop at the first column that earlier ones determine, over the rows where they are all known."""
-    names = np.array([name for name, rows in terms.items() for _ in rows])
-    design = np.concatenate(list(terms.values()))
-    known = np.logical_and.accumulate(~np.isnan(design))
-    for first in np.unique(known.sum(axis=1), return_index=True)[1][::-1]:
-        last = np.flatnonzero(known.sum(axis=1) == known[first].sum())[-1] + 1
-        rows = design[:last, known[first]]
-        if first and rows.shape[1] < 2 * last:
-            return  # Too few complete rows to tell.
-        aliased = ~whitener(rows @ rows.T)[1] & (np.arange(last) >= first) & (np.ptp(rows, axis=1) > 0)
-        if aliased.any():
-            at = aliased.argmax()
-            weights = np.linalg.lstsq(rows[:at].T, rows[at])[0]
-            others = dict.fromkeys(names[1:at][np.abs(weights[1:]) > 1e-6].tolist())
-            others.pop(names[at], None)
-            raise InputError(
-                f"model: {str(names[at])!r} is collinear with {listing(others or [names[0]], 20)}, so their "
-                "effects cannot be told apart. Drop one of them, or merge levels."
-            )

@@ -7,6 +7,7 @@ import numpy as np
 
 from ewasmi.cohort.cohort import Cohort, Variable
 from ewasmi.config.analysis import Method, Settings
+from ewasmi.config.models import without_idle
 from ewasmi.ewas.planning import make_plan
 from ewasmi.simulation.masking import ILLUSTRATION, masked, stream
 from ewasmi.simulation.measures import Figures, Measure
@@ -36,10 +37,9 @@ def _repeat(rng: np.random.Generator) -> Figures:
     }
     start = time.process_time()
     for name, (cohort, method, candidates) in analyses.items():
-        settings = Settings.model_validate(
-            {"model": exposure.name, "exposure": exposure.name, "method": method}
-            | {"bin_size": len(SDS), "bonferroni_tests": 1, "seed": rng.integers(2**62)}
-        )
+        keys = {"model": exposure.name, "exposure": exposure.name, "method": method, "bin_size": len(SDS)}
+        keys |= {"bonferroni_tests": 1, "seed": int(rng.integers(2**62))}
+        settings = Settings.model_validate(without_idle(keys))
         planned = make_plan(cohort, outcomes.__getitem__, candidates, settings)
         plan = replace(planned.plan, rows=every, bounds=np.array([0, len(every)]))
         table = pooled(plan, outcomes.__getitem__, planned.terms, settings).table

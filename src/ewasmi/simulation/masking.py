@@ -8,7 +8,9 @@ import numpy as np
 from scipy import special
 
 from ewasmi.cohort.cohort import Cohort, Variable
-from ewasmi.config.simulation import OBSERVED, Condition, Mechanism
+from ewasmi.cohort.names import find_level
+from ewasmi.cohort.subsets import meets
+from ewasmi.config.simulation import OBSERVED, Mechanism
 from ewasmi.errors import InputError, listing, suggestion
 from ewasmi.simulation.mechanisms import PAPER, Gaps, own_gaps, paper_chances
 
@@ -55,11 +57,13 @@ def chances(
         if mechanism.name == OBSERVED:
             return own_gaps(whole or cohort, cohort.ids, mechanism.mask)
         chance = _chance(mechanism, len(cohort.ids), complete, site)
+        if not (mechanism.mask or cohort.tested):
+            raise InputError("methylation is the predictor, so name the variables to `mask`.")
         if not chance.any():
             raise InputError("it gives no sample a chance of losing a value. Choose another mechanism.")
     except InputError as error:
         raise InputError(f"mechanisms: {mechanism.name}: {error}") from None
-    return dict.fromkeys(mechanism.mask or [cohort.exposure], chance)
+    return dict.fromkeys(mechanism.mask or cohort.tested, chance)
 
 
 def _chance(
@@ -76,7 +80,9 @@ def _chance(
         return paper_chances(mechanism.name, age.values, np.isin(sex.values, male))
     chance = np.full(samples, AT_RANDOM if mechanism.chance is None else mechanism.chance)
     for group in reversed(mechanism.groups):
-        inside = np.all([_meets(column(name), wanted) for name, wanted in group.where.items()], axis=0)
+        inside = np.all(
+            [meets(column(name), wanted, "where") for name, wanted in group.where.items()], axis=0
+        )
         if not inside.any():
             raise InputError(f"no sample is in the group defined by {listing(group.where)}. Widen it.")
         chance[inside] = group.chance
@@ -88,27 +94,12 @@ def _chance(
     return special.expit(log_odds)
 
 
-def _has_level(variable: Variable, level: str) -> np.ndarray:
-    levels = [name.casefold() for name in variable.levels]
-    if level.casefold() not in levels:
-        remedy = suggestion(level, variable.levels) if levels else "It is continuous."
-        raise InputError(f"{variable.name!r} has no level {level!r}. {remedy}")
-    return variable.values == levels.index(level.casefold())
-
-
-def _meets(variable: Variable, condition: Condition) -> np.ndarray:
-    bounded = condition.min is not None or condition.max is not None
-    if bool(condition.levels) == bounded or bounded == bool(variable.levels):
-        form = f"levels from {listing(variable.levels)}" if variable.levels else "a `min`, a `max` or both"
-        raise InputError(f"a condition on {variable.name!r} must give {form}.")
-    if condition.levels:
-        return np.any([_has_level(variable, level) for level in condition.levels], axis=0)
-    return variable.values == np.clip(variable.values, condition.min, condition.max)
-
-
 def _shift(variable: Variable, effect: float | dict[str, float]) -> np.ndarray | float:
     if isinstance(effect, dict):
-        return sum(amount * _has_level(variable, level) for level, amount in effect.items())
+        return sum(
+            amount * (variable.values == find_level(variable.levels, level, repr(variable.name)))
+            for level, amount in effect.items()
+        )
     if variable.levels:
         raise InputError(f"give the log-odds of {variable.name!r} by level: {listing(variable.levels)}.")
     return effect * (variable.values - variable.values.mean()) / variable.values.std()

@@ -9,10 +9,25 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from ewasmi.stats.linalg import WORKING_VALUES, whitener
-from ewasmi.stats.moments import EXACT_FIT, FITTED, NOT_ESTIMABLE, TOO_FEW, Fits
+from ewasmi.stats.moments import EXACT, notes
 
-EXACT = 1e-12
-"""Residuals with less than this share of the sum of squares are rounding error."""
+
+@dataclass(frozen=True)
+class Fits:
+    """The exposure's terms in every imputed data set."""
+
+    estimate: np.ndarray
+    """(sites, terms, imputations)"""
+    within: np.ndarray
+    """(sites, terms, terms) the mean of their covariance."""
+    wald: np.ndarray
+    """(sites, imputations) the joint Wald statistics."""
+    variance: np.ndarray
+    """(sites,) the mean residual variance."""
+    df: np.ndarray
+    """(sites,) the residual degrees of freedom."""
+    note: np.ndarray
+    """(sites,) an index into NOTES."""
 
 
 @dataclass(frozen=True)
@@ -53,11 +68,6 @@ class _Sums:
     """(sites,)"""
     free: np.ndarray
     """The degrees of freedom that the basis leaves."""
-
-
-def notes(df: np.ndarray, estimable: np.ndarray, exact: np.ndarray) -> np.ndarray:
-    """The first reason that each site has for giving no result."""
-    return np.where(df < 1, TOO_FEW, np.where(estimable, np.where(exact, EXACT_FIT, FITTED), NOT_ESTIMABLE))
 
 
 def least_squares(design: Design, values: np.ndarray, present: np.ndarray) -> Fits:
@@ -153,6 +163,7 @@ def _solve(sums: _Sums, squares: np.ndarray, k: int) -> Fits:
         .reshape(groups * sites, k, -1),
         within=(variance @ unscaled.mT).reshape(-1, k, k) / imputations,
         wald=(np.einsum("gism,gism->gsm", scores, scores) / variance).reshape(groups * sites, -1),
+        variance=variance.mean(axis=-1).ravel(),
         df=df.repeat(sites),
         note=notes(df, estimable[:, None], exact).ravel(),
     )

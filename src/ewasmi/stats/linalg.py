@@ -4,6 +4,8 @@ import numpy as np
 
 WORKING_VALUES = 500_000
 """Sites that each need arrays of their own are fitted in turns, of about this many values."""
+RIDGE = 1e-10
+"""Added to sums of squares of about 1, so that a column which a site's gaps have emptied does no harm."""
 _ALIASED = 1e-9
 """A column is aliased when the columns before it leave less than this share of its sum of squares."""
 
@@ -44,13 +46,12 @@ def whitener(gram: np.ndarray, squares: np.ndarray | float | None = None) -> tup
     -------
     W, with a row of zeros for each aliased column, and (..., p) whether each column is kept.
     """
-    size = gram.shape[-1]
+    if not (size := gram.shape[-1]):
+        return gram, np.empty(gram.shape[:-1], bool)
     floor = _ALIASED * np.broadcast_to(diagonal(gram) if squares is None else squares, gram.shape[:-1])
     # Gram-Schmidt with the stack as the inner axis. LAPACK would pay more for each call than for its work.
     stack = gram.reshape(-1, size, size).transpose(1, 2, 0)
-    count = stack.shape[-1]
-    # einsum would sum a lone matrix in another order, and no result may depend on its batch.
-    gram = stack.repeat(2, axis=-1) if count == 1 else np.ascontiguousarray(stack)
+    gram = np.ascontiguousarray(stack)
     root, kept = np.zeros(gram.shape), np.empty(gram.shape[1:], bool)
     for at, least in enumerate(floor.reshape(-1, size).T):
         along = np.einsum("ijs,js->is", root[:at, :at], gram[at, :at])
@@ -58,7 +59,32 @@ def whitener(gram: np.ndarray, squares: np.ndarray | float | None = None) -> tup
         kept[at] = left > least
         root[at, at] = scale = kept[at] / np.sqrt(np.maximum(left, 1e-300))
         root[at, :at] = np.einsum("is,ijs->js", along, root[:at, :at]) * -scale
-    return root.transpose(2, 0, 1)[:count].reshape(*floor.shape, size), kept.T[:count].reshape(floor.shape)
+    return root.transpose(2, 0, 1).reshape(*floor.shape, size), kept.T.reshape(floor.shape)
+
+
+def ridge_whitener(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `whitener` for many columns of about unit length, but with the (...) rank. LAPACK does the work."""
+    root = cholesky_and_inverse(gram, RIDGE)[1]
+    return root, gram.shape[-1] - np.rint(RIDGE * np.einsum("...ij,...ij->...", root, root))
+
+
+def weighted_gram(rows: np.ndarray, weights: np.ndarray, overlap: np.ndarray | None = None) -> np.ndarray:
+    """(sites, p, p) X W X' for (p, n) rows and each site's (n, sites) weights.
+
+    `overlap` (p, p) may mark the only pairs of rows whose product is not zero.
+    """
+    gram = np.zeros((len(rows), len(rows), weights.shape[1]))
+    for at, row in enumerate(rows):
+        others = slice(at + 1) if overlap is None else np.flatnonzero(overlap[at, : at + 1])
+        gram[at, others] = gram[others, at] = (rows[others] * row) @ weights
+    return gram.transpose(2, 0, 1)
+
+
+def cross(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """(sites, k, k) each site's products of two (k, n, sites) arrays, summed over n."""
+    if len(left) <= 3:
+        return np.einsum("ins,jns->sij", left, right)
+    return np.ascontiguousarray(left.transpose(2, 0, 1)) @ np.ascontiguousarray(right.transpose(2, 1, 0))
 
 
 def quadratic_form(vectors: np.ndarray, matrices: np.ndarray) -> np.ndarray:
@@ -66,6 +92,12 @@ def quadratic_form(vectors: np.ndarray, matrices: np.ndarray) -> np.ndarray:
     root, kept = whitener(matrices)
     whitened = np.einsum("...ij,...j->...i", root, vectors)
     return np.where(kept.all(axis=-1), np.vecdot(whitened, whitened), np.nan)
+
+
+def indicators(values: np.ndarray, levels: int, first: int = 1) -> np.ndarray:
+    """(..., levels - first, rows) 1 where the (..., rows) level indices are each level; NaN where missing."""
+    values = values[..., None, :]
+    return np.where(np.isnan(values), np.nan, values == np.arange(first, levels)[:, None])
 
 
 def standardised(rows: np.ndarray) -> np.ndarray:

@@ -1,9 +1,10 @@
 """What is kept of each site's regressions: all that Rubin's rules and the joint tests need."""
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+
+from ewasmi.stats.linalg import quadratic_form
 
 NOTES = (
     "",
@@ -13,69 +14,86 @@ NOTES = (
     "no residual variation",
     "listed in exclude_sites",
     "the robust fit did not converge",
+    "below min_call_rate",
+    "no finite estimate: the site separates the outcome, or the fit did not converge",
 )
-FITTED, CONSTANT, TOO_FEW, NOT_ESTIMABLE, EXACT_FIT, EXCLUDED, NOT_CONVERGED = range(len(NOTES))
+FITTED, CONSTANT, TOO_FEW, NOT_ESTIMABLE, EXACT_FIT, EXCLUDED, NOT_CONVERGED, LOW_CALL_RATE, SEPARATED = (
+    range(len(NOTES))
+)
+EXACT = 1e-12
+"""Residuals with less than this share of the sum of squares are rounding error."""
+UNLIMITED = 10**9
+"""Stands for infinity, as a number of imputations or of degrees of freedom."""
+
+Moments = np.recarray
+"""One record a site, with the fields of `layout`. Those of a site with a note mean nothing."""
 
 
 @cache
-def layout(terms: int) -> np.dtype:
-    """The fields of one site, which are the attributes of `Moments`."""
+def layout(terms: int, tests: int) -> np.dtype:
+    """The fields of one site. Its tests are the terms, then any contrasts, and last the joint test."""
     return np.dtype(
         [
             ("estimate", "<f8", (terms,)),
             ("within", "<f8", (terms, terms)),
             ("between", "<f8", (terms, terms)),
+            ("chance", "<f8", (tests - 1,)),  # The Monte Carlo variance.
+            ("df", "<f8", (tests,)),  # With complete data.
+            ("credit", "<f8", (tests,)),  # The corrected statistic's root over the uncorrected one's.
             ("wald", "<f8"),
             ("root_wald_variance", "<f8"),
-            ("df", "<f8"),
+            ("variance", "<f8"),  # Of the residuals.
             ("n", "<i4"),
+            ("n_observed", "<i4"),
             ("note", "u1"),
-            ("refined", "?"),
-        ]
+        ],
+        align=True,
     )
 
 
-@dataclass(frozen=True)
-class Fits:
-    """The exposure's terms in every imputed data set."""
-
-    estimate: np.ndarray
-    """(sites, terms, imputations)"""
-    within: np.ndarray
-    """(sites, terms, terms) the mean of their covariance."""
-    wald: np.ndarray
-    """(sites, imputations) the joint Wald statistics."""
-    df: np.ndarray
-    """(sites,) the residual degrees of freedom."""
-    note: np.ndarray
-    """(sites,) an index into NOTES."""
-
-
-Moments = np.recarray
-"""One record a site, with the fields of `layout`. Those of a site with a note are zero."""
-
-
-def blank(sites: int, terms: int) -> np.ndarray:
-    """Moments to fill in."""
-    return np.zeros(sites, layout(terms))
-
-
-def summarise(fits: Fits, unit: np.ndarray) -> np.ndarray:
-    """Average over the imputations, for outcomes that are `unit` (sites,) times those fitted."""
-    sites, terms, imputations = fits.estimate.shape
-    moments = blank(sites, terms)
-    divisor = max(imputations - 1, 1)
-    mean, square = fits.estimate.sum(axis=-1) / imputations, unit[:, None, None] ** 2
-    deviations = fits.estimate - mean[..., None]
-    moments["estimate"] = mean * unit[:, None]
-    moments["between"] = np.vecdot(deviations[:, None], deviations[:, :, None]) * (square / divisor)
-    moments["within"] = fits.within * square
-    moments["wald"] = fits.wald.sum(axis=-1) / imputations
-    roots = np.sqrt(fits.wald)
-    roots -= roots.sum(axis=-1, keepdims=True) / imputations
-    moments["root_wald_variance"] = np.vecdot(roots, roots) / divisor
-    moments["df"] = fits.df
-    if fits.note.any():
-        moments[fits.note != FITTED] = blank(1, terms)
-        moments["note"] = fits.note
+def blank(sites: int, contrasts: np.ndarray) -> np.ndarray:
+    """Moments to fill in, for the (terms and contrasts, terms) weights of what is reported."""
+    moments = np.zeros(sites, layout(contrasts.shape[1], len(contrasts) + 1))
+    moments["credit"] = 1
     return moments
+
+
+def notes(df: np.ndarray, estimable: np.ndarray, exact: np.ndarray) -> np.ndarray:
+    """The first reason that each site has for giving no result."""
+    return np.where(df < 1, TOO_FEW, np.where(estimable, np.where(exact, EXACT_FIT, FITTED), NOT_ESTIMABLE))
+
+
+def variances(contrasts: np.ndarray, covariances: np.ndarray) -> np.ndarray:
+    """(sites, contrasts) from (sites, terms, terms)."""
+    return np.einsum("di,sij,dj->sd", contrasts, covariances, contrasts, optimize=contrasts.shape[1] > 3)
+
+
+def root_statistics(contrasts: np.ndarray, estimate: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """(sites, tests) each |t|, and last the root of the joint Wald statistic; 0 without a variance."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        each = (estimate @ contrasts.T) ** 2 / variances(contrasts, covariance)
+        roots = np.sqrt(np.column_stack([each, quadratic_form(estimate, covariance)]))
+    return np.where(np.isfinite(roots), roots, 0)
+
+
+def average(moments: np.ndarray, estimates: np.ndarray, wald: np.ndarray, contrasts: np.ndarray) -> None:
+    """Fill in what comes from each data set's (sites, terms, imputations) estimates and Wald statistics."""
+    imputations = estimates.shape[-1]
+    moments["estimate"] = mean = estimates.sum(axis=-1) / imputations
+    deviations = estimates - mean[..., None]
+    moments["between"] = np.vecdot(deviations[:, None], deviations[:, :, None]) / (imputations - 1)
+    moments["chance"] = variances(contrasts, moments["between"]) / imputations
+    moments["wald"] = wald.sum(axis=-1) / imputations
+    roots = np.sqrt(wald)
+    roots -= roots.sum(axis=-1, keepdims=True) / imputations
+    moments["root_wald_variance"] = np.vecdot(roots, roots) / (imputations - 1)
+
+
+def rescale(moments: np.ndarray, unit: np.ndarray) -> None:
+    """Multiply each site's coefficients by its (sites,) unit, in place."""
+    square = unit * unit
+    moments["estimate"] *= unit[:, None]
+    moments["within"] *= square[:, None, None]
+    moments["between"] *= square[:, None, None]
+    moments["chance"] *= square[:, None]
+    moments["variance"] *= square

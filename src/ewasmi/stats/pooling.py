@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ewasmi.stats.linalg import quadratic_form, whitener
-from ewasmi.stats.moments import Moments
+from ewasmi.stats.moments import UNLIMITED, Moments
 
 Test = tuple[np.ndarray, np.ndarray]
 """An F statistic and its denominator's degrees of freedom."""
@@ -55,9 +55,9 @@ def wald(moments: Moments, imputations: int) -> Test:
     total = total_variance(moments.within, moments.between, m)
     statistic = quadratic_form(moments.estimate, total) / k
     if m == 1:
-        return statistic, moments.df
+        return statistic, moments.df[:, -1]
     share = mean_ratio(moments.between, total, m)
-    return statistic, 1 / (share**2 / (k * (m - 1)) + 1 / (moments.df * (1 - share)))
+    return statistic, 1 / (share**2 / (k * (m - 1)) + 1 / (moments.df[:, -1] * (1 - share)))
 
 
 def d1(moments: Moments, imputations: int) -> Test:
@@ -65,7 +65,7 @@ def d1(moments: Moments, imputations: int) -> Test:
     k, m = moments.estimate.shape[1], imputations
     r = mean_ratio(moments.between, moments.within, m)
     statistic = quadratic_form(moments.estimate, moments.within) / (k * (1 + r))
-    t, v = k * (m - 1), _adjusted(moments.df)
+    t, v = k * (m - 1), _adjusted(moments.df[:, -1])
     # Reiter's expansion needs t > 4 and c2 > 0. Elsewhere, combine the two sources as Barnard and Rubin do.
     df = 1 / (2 * (r / (1 + r)) ** 2 / (t * (1 + 1 / k)) + (1 + r) / v)
     if t > 4:
@@ -87,9 +87,17 @@ def d1(moments: Moments, imputations: int) -> Test:
 def d2(moments: Moments, imputations: int) -> Test:
     """The D2 of Li, Meng, Raghunathan and Rubin (1991), which pools the data sets' Wald statistics."""
     k, m = moments.estimate.shape[1], imputations
-    r = np.maximum((1 + 1 / m) * moments.root_wald_variance, 1e-6)  # Keeps the degrees of freedom finite.
-    statistic = np.maximum(moments.wald / k - r * (m + 1) / (m - 1), 0) / (1 + r)
-    return statistic, k ** (-3 / m) * (m - 1) * (1 + 1 / r) ** 2
+    mean, variance = moments.wald, moments.root_wald_variance
+    if (
+        m == UNLIMITED
+    ):  # The estimates are normal about their mean; the root's variance is the delta method's.
+        root, _ = whitener(moments.within)
+        centre, spread = np.matvec(root, moments.estimate), root @ moments.between @ root.mT
+        mean = np.vecdot(centre, centre) + np.trace(spread, axis1=1, axis2=2)
+        variance = (np.vecdot(centre, np.matvec(spread, centre)) + (spread**2).sum(axis=(1, 2)) / 2) / mean
+    r = np.maximum((1 + 1 / m) * variance, 1e-6)  # Keeps the degrees of freedom finite.
+    statistic = np.maximum(mean / k - r * (m + 1) / (m - 1), 0) / (1 + r)
+    return statistic, np.minimum(k ** (-3 / m) * (m - 1) * (1 + 1 / r) ** 2, UNLIMITED)
 
 
 JOINT_TESTS = {"wald": wald, "D1": d1, "D2": d2}

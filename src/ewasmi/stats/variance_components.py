@@ -1,17 +1,14 @@
-"""The polygenic model, y ~ N(X b, polygenic x A + residual x I), where A is twice the kinship.
-
-In the eigenvectors of A the covariance is diagonal, so each likelihood is one weighted regression
-(Thompson and Shaw 1990), and one decomposition a family serves every trait on the same people.
-"""
+"""The heritability of one trait under the polygenic model, where A of `reml.py` is twice the kinship."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from ewasmi.errors import InputError
+from ewasmi.stats.reml import Profile, Spectrum
 from ewasmi.stats.tails import SMALLEST_P
 
 Likelihood = Literal["ml", "reml"]
@@ -49,11 +46,8 @@ class PolygenicModel:
     """The eigendecomposition of a set of families, ready to fit any trait measured on them."""
 
     def __init__(self, families: Sequence[Families]) -> None:
-        spectra = [np.linalg.eigh(group.relationship) for group in families]
-        self._members = [group.members for group in families]
-        self._vectors = [spectrum.eigenvectors for spectrum in spectra]
-        self._values = np.concatenate([spectrum.eigenvalues.ravel() for spectrum in spectra]).clip(min=0)
-        if np.ptp(self._values) < 1e-8:
+        self._spectrum = Spectrum.of((group.members, group.relationship) for group in families)
+        if np.ptp(self._spectrum.values) < 1e-8:
             raise InputError(
                 "No two people with a trait value are blood relatives, so heritability cannot be "
                 "estimated. Check that the pedigree's father and mother columns use the people's ids."
@@ -76,14 +70,19 @@ class PolygenicModel:
                 f"The trait does not vary among its {len(trait):,} people once the covariates are "
                 "removed. Check the trait's values, or use fewer covariates."
             )
-        rotated = self._rotate(np.column_stack([basis, centred]))
-        profile = _Profile(self._values, rotated[:, :-1], rotated[:, -1], likelihood == "reml")
-        h2 = profile.best_h2()
-        deviance, total = profile.evaluate(h2)
+        rotated = self._spectrum.rotate(np.column_stack([basis, centred])).T
+        null = Profile(
+            self._spectrum.values, rotated[None, :-1], rotated[-1:], np.zeros(1), likelihood == "reml"
+        )
+        # A grid comes first: the profile can have two peaks, or its peak on a boundary.
+        grid = np.linspace(0, HIGHEST_H2, 21)
+        at = int(null.at(grid).deviance.argmin())
+        best = null.at(grid[[at]]).best(1e-9, grid[max(at - 1, 0)], grid[min(at + 1, len(grid) - 1)])
+        h2, total = float(best.share[0]), float(best.total[0])
         components = total * np.array([h2, 1 - h2])
-        covariance = np.linalg.pinv(profile.information(components))
+        covariance = np.linalg.pinv(_information(best)) * total**2
         gradient = np.array([1 - h2, -h2]) / total
-        ratio = max(profile.evaluate(0.0)[0] - deviance, 0.0)
+        ratio = max(null.deviance[0] - best.deviance[0], 0.0)
         return Heritability(
             h2=h2,
             h2_se=float(np.sqrt(gradient @ covariance @ gradient)),
@@ -95,71 +94,16 @@ class PolygenicModel:
             n=len(trait),
         )
 
-    def _rotate(self, columns: np.ndarray) -> np.ndarray:
-        return np.concatenate(
-            [
-                (vectors.mT @ columns[members]).reshape(-1, columns.shape[1])
-                for members, vectors in zip(self._members, self._vectors, strict=True)
-            ]
-        )
 
+def _information(best: Profile) -> np.ndarray:
+    """(2, 2) the observed information on the two variances, for a total of 1 (Harville 1977).
 
-@dataclass(frozen=True)
-class _Profile:
-    """The likelihood of one rotated trait."""
-
-    values: np.ndarray
-    design: np.ndarray
-    trait: np.ndarray
-    restricted: bool
-
-    def _whiten(self, variance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The QR factors of the weighted design, and the weighted residuals."""
-        weight = variance**-0.5
-        basis, triangle = np.linalg.qr(self.design * weight[:, None])
-        trait = self.trait * weight
-        return basis, triangle, trait - basis @ (basis.T @ trait)
-
-    def evaluate(self, h2: float) -> tuple[float, float]:
-        """Minus twice the log-likelihood, up to a constant, and the best total variance."""
-        variance = h2 * self.values + 1 - h2
-        _, triangle, residuals = self._whiten(variance)
-        df = len(variance) - self.restricted * self.design.shape[1]
-        total = residuals @ residuals / df
-        fixed = 2 * np.log(np.abs(np.diag(triangle))).sum()
-        return float(df * np.log(total) + np.log(variance).sum() + self.restricted * fixed), float(total)
-
-    def best_h2(self) -> float:
-        """Search a grid first: the profile can have two peaks, or its peak on a boundary."""
-        grid = np.linspace(0, HIGHEST_H2, 21)
-        deviances = [self.evaluate(h2)[0] for h2 in grid]
-        best = int(np.argmin(deviances))
-        found = optimize.minimize_scalar(
-            lambda h2: self.evaluate(h2)[0],
-            bounds=(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]),
-            method="bounded",
-            options={"xatol": 1e-9},
-        )
-        return float(found.x if found.fun < deviances[best] - 1e-9 else grid[best])
-
-    def information(self, components: np.ndarray) -> np.ndarray:
-        """(2, 2) information on the polygenic and residual variances (Harville 1977).
-
-        With V_i the derivatives of V, P the REML projection, and Q = P for REML or V^-1 for ML, the
-        expected information is tr(Q V_i Q V_j) / 2, and the observed is y' P V_i P V_j P y less that.
-        On a boundary the observed information need not be positive, so the expected is used there.
-        """
-        derivatives = np.stack([self.values, np.ones_like(self.values)])
-        variance = components @ derivatives
-        slopes = derivatives / variance
-        basis, _, residuals = self._whiten(variance)
-        expected = slopes @ slopes.T / 2
-        if self.restricted:
-            inner = (slopes[:, None, :] * basis.T) @ basis
-            leverage = (basis**2).sum(axis=1)
-            expected += np.einsum("iab,jab->ij", inner, inner) / 2 - (slopes * leverage) @ slopes.T
-        if not 0 < components[0] / components.sum() < HIGHEST_H2 - 1e-10:
-            return expected
-        scores = slopes * residuals
-        scores -= scores @ basis @ basis.T
-        return scores @ scores.T - expected
+    With V_i the derivatives of V and P the REML projection, it is y' P V_i P V_j P y less the expected.
+    On a boundary it need not be positive, so the expected is used there.
+    """
+    [expected], (_, [basis], [residuals], _) = best.information(), best.whitened
+    if not 0 < best.share[0] < HIGHEST_H2 - 1e-10:
+        return expected
+    scores = best.slopes[0] * residuals
+    scores -= scores @ basis.T @ basis
+    return scores @ scores.T / best.total[0] - expected

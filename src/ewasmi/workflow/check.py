@@ -11,8 +11,13 @@ from ewasmi.config.analysis import Settings
 from ewasmi.config.ewas import EwasConfig, Inputs
 from ewasmi.errors import listing
 from ewasmi.ewas.assembly import assemble
+from ewasmi.ewas.components import principal_components
 from ewasmi.ewas.cost import Forecast, forecast
 from ewasmi.ewas.exclusions import match_sample_lists, match_site_lists
+from ewasmi.ewas.hidden import absorption
+from ewasmi.ewas.methods import METHODS
+from ewasmi.ewas.planning import size_up
+from ewasmi.ewas.sites import Preparation, Sites
 from ewasmi.io.matrices import Matrix
 from ewasmi.workflow.inputs import check_manifest, check_values, open_methylation, parts_read, sample_tables
 from ewasmi.workflow.overview import aligned, once
@@ -20,6 +25,7 @@ from ewasmi.workflow.schedule import JOB_SECONDS, bins_per_job
 
 LOCAL_START, SLURM_START = 0.5, 5.0
 """The CPU seconds that a job costs before any work."""
+_SITES_FOR_COMPONENTS = 2000
 _PROFILES = {
     "local": ({}, LOCAL_START),
     "--profile slurm": ({"bins_per_job": 1}, SLURM_START),
@@ -63,6 +69,7 @@ def describe(config: EwasConfig) -> str:
         {folder: _settings(one, cohorts[folder], forecasts[folder]) for folder, one in models.items()}
     )
     lines += once({folder: [f"Note: {what}." for what in one.notes] for folder, one in forecasts.items()})
+    lines += once({folder: _absorption(matrix, cohorts[folder], one) for folder, one in analyses.items()})
     rows = [
         [folder, f"{len(cohort.ids):,}", f"{cohort.complete.sum():,}", _bins(forecasts[folder], sites)]
         for folder, cohort in cohorts.items()
@@ -96,11 +103,28 @@ def exclusions(
 
 def regression(settings: Settings) -> str:
     """A sentence on the regression, the scale and the outlier rule."""
-    errors = f" ({settings.sandwich})" * (settings.regression == "sandwich")
+    errors = f" ({settings.sandwich or 'HC3'})" * (settings.regression == "sandwich")
     return (
         f"Regression: {settings.regression}{errors}; methylation {_SCALES[settings.scale]}; "
         f"outliers {_OUTLIERS[settings.outliers]}."
     )
+
+
+def _absorption(matrix: Matrix, cohort: Cohort, analysis: Settings) -> list[str]:
+    """Any warning that the components of the first sites give."""
+    if not analysis.principal_components:
+        return []
+    blocks: list[np.ndarray] = []
+    for _, values in matrix.blocks():
+        blocks.append(values)
+        if sum(map(len, blocks)) >= _SITES_FOR_COMPONENTS:
+            break
+    values = np.concatenate(blocks, dtype=float)[:_SITES_FOR_COMPONENTS]
+    preparation = Preparation(cohort.columns, analysis.outliers, analysis.winsorise_fraction, "standardised")
+    sites = Sites(values.__getitem__, preparation, np.arange(len(values)))
+    components, _ = principal_components(sites, analysis.principal_components)
+    warning = absorption(size_up(cohort, analysis)[0], components)
+    return [f"Warning: {warning}"] * bool(warning)
 
 
 def _people(cohort: Cohort) -> Iterator[str]:
@@ -125,7 +149,8 @@ def _values(variable: Variable) -> str:
 
 def _settings(analysis: Settings, cohort: Cohort, expected: Forecast) -> Iterator[str]:
     yield regression(analysis)
-    imputed = f"{analysis.imputations} imputations by {analysis.imputer}"
+    drawn = f"{analysis.imputations} imputations by {analysis.imputer}"
+    imputed = drawn if METHODS[analysis.method].draws else "imputations weighted for each site"
     yield f"Method: {analysis.method}, {imputed if expected.imputes else 'no imputation'}."
     if cohort.auxiliary:
         yield f"Auxiliary: {', '.join(variable.name for variable in cohort.auxiliary)}."

@@ -1,0 +1,35 @@
+"""Samples that belong together: a person's visits, a family, a chip."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ewasmi.cohort.cohort import Variable
+
+_CONVINCING = 3
+"""The number of differences within clusters that chance would give, above which their absence is a fact."""
+
+
+def is_constant_within(variable: Variable, clusters: np.ndarray) -> bool:
+    """Whether the variable belongs to the cluster, as a person's sex does, and not to the sample."""
+    seen = pd.Series(variable.values)[~variable.missing & (clusters >= 0)]
+    groups = seen.groupby(clusters[seen.index])
+    differing = 1 - (seen.value_counts(normalize=True) ** 2).sum()
+    return bool(groups.nunique().max() == 1 and (groups.size() - 1).sum() * differing >= _CONVINCING)
+
+
+def filled_within(variable: Variable, clusters: np.ndarray) -> Variable:
+    """If it belongs to the cluster, with each gap filled from the cluster's other samples."""
+    if not variable.missing.any() or not is_constant_within(variable, clusters):
+        return variable
+    return replace(
+        variable, values=pd.Series(variable.values).groupby(clusters).transform("first").to_numpy()
+    )
+
+
+def members_by_size(clusters: np.ndarray) -> list[np.ndarray]:
+    """For each size of cluster, the (clusters, size) places of their samples."""
+    order = np.argsort(clusters, kind="stable")
+    sizes = np.bincount(clusters)[clusters[order]]
+    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]

@@ -1,0 +1,128 @@
+"""What a method plans from, and the plan that weighs completions, which every method starts from."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from ewasmi.config.analysis import Settings
+from ewasmi.errors import InputError
+from ewasmi.ewas.bins import CHAINS, Plan, generator
+from ewasmi.ewas.regressions import Regression, regression
+from ewasmi.ewas.sites import Sites
+from ewasmi.ewas.sizing import SHARED_BLOCK, Sizing, bin_bounds, check_complete_cases
+from ewasmi.ewas.tails import CORRECTED_BELOW, Tails
+from ewasmi.ewas.turns import Turns
+from ewasmi.ewas.weighted import Weighted
+from ewasmi.imputation.weighting.between import Weighting
+from ewasmi.imputation.weighting.calibration import Calibration, calibrate
+from ewasmi.imputation.weighting.completions import Completions, complete, complete_cases
+from ewasmi.imputation.weighting.protocol import SiteModel
+from ewasmi.imputation.weighting.related import Related
+from ewasmi.imputation.weighting.site_model import unrelated
+from ewasmi.model.covariates import Covariates, scaled
+from ewasmi.stats.linalg import standardised
+
+
+@dataclass(frozen=True)
+class Study:
+    sites: Sites
+    covariates: Covariates
+    sizing: Sizing
+    settings: Settings
+    findings: dict[str, Any]
+    """The plan's part of `run.json`, which a method adds to."""
+
+    @property
+    def fallbacks(self) -> Counter[str]:
+        return self.covariates.fallbacks
+
+    @cached_property
+    def unimputed(self) -> Plan | None:
+        """The analysis of the complete cases, if they can give one."""
+        try:
+            check_complete_cases(self.covariates, self.covariates.width)
+            return self.complete_cases()
+        except InputError:
+            self.fallbacks["too few complete cases to analyse on their own"] += 1
+            return None
+
+    def complete_cases(self, weights: np.ndarray | None = None) -> Plan:
+        """Their analysis, with these (complete cases,) weights if any."""
+        return self._plan(complete_cases(self.covariates), [], SHARED_BLOCK, weights)
+
+    def weighted(self, scores: np.ndarray) -> Plan:
+        """The analysis of everyone, with these (columns, samples) scores among the predictors."""
+        covariates, settings, sizing = self.covariates, self.settings, self.sizing
+        sweeps, rng = (
+            None if settings.thinning == "auto" else settings.thinning,
+            generator(settings.seed, CHAINS),
+        )
+        completions = complete(
+            covariates, sizing.targets, scores, sizing.shifts, settings.imputations, sweeps, rng
+        )
+        self.findings.update(chains=completions.chains, burn_in=completions.sweeps, thinning=1)
+        auxiliary = [scaled(variable) for variable in covariates.auxiliary if not variable.missing.any()]
+        return self._plan(completions, [scores, *auxiliary], sizing.bin_size, None)
+
+    def _plan(
+        self, completions: Completions, others: list[np.ndarray], size: int, weights: np.ndarray | None
+    ) -> Plan:
+        covariates, settings, contrasts = self.covariates, self.settings, self.sizing.contrasts
+        samples, stack, part = completions.samples, completions.stack, completions.stack.incomplete
+        analysis = regression(covariates, settings, samples, stack, contrasts, weights)
+        outcome = [standardised(covariates.response.predictors)] if covariates.response else []
+        gaps = np.reshape([v.missing for v in covariates.incomplete], (-1, len(covariates.complete)))
+        predictors = np.concatenate([gaps[:0], *outcome, *others])
+        calibration = calibrate(completions.unshifted, predictors[:, samples], gaps[:, samples])
+        model = self._site_model(calibration, completions, analysis)
+
+        k, width = contrasts.shape[1], calibration.design.shape[1]
+        own_design = len(samples) * bool(analysis.spectrum)
+        weighting = None
+        if part.shapes:
+            levers = stack.collect(stack.prior * analysis.levers.T)[stack.complete :] / np.sqrt(
+                part.unit_sizes
+            )
+            directions, sizes, _ = np.linalg.svd(levers, full_matrices=False)
+            share = max(variable.missing.mean() for variable in covariates.incomplete)
+            directions = (directions * np.sqrt(part.unit_sizes))[:, sizes > 1e-9 * sizes[0]].T.copy()
+            log_prior = np.log(np.maximum(part.prior, 1e-300)) - 1e100 * (part.prior == 0)
+            weighting = Weighting(calibration, log_prior, completions.draws, directions, share / (1 - share))
+        load = max(
+            k * len(stack.columns), width * max(width, own_design), stack.columns.shape[1] * len(part.basis)
+        )
+        mixing = {name: {"autocorrelation": own} for name, own in completions.autocorrelation.items()}
+        turns = Turns(samples, stack, load, own_design)
+        own_gain = not covariates.exposure_known.all()
+        engine = Weighted(turns, analysis.fitter, model, weighting, own_gain, completions.imputed, mixing)
+
+        tails = None
+        if settings.tails == "corrected":
+            thresholds = np.sqrt(special.chdtri([*[1] * len(contrasts), k], CORRECTED_BELOW))
+            guarded = not settings.moderated and not (settings.delta and analysis.spectrum)
+            turns = Turns(samples, stack, max(k * len(samples), width * max(width, own_design)), own_design)
+            tails = Tails(
+                turns, model, thresholds, guarded, settings.regression == "robust", analysis.clusters
+            )
+        rows, observed = self.sites.rows, covariates.exposure_known
+        bounds = bin_bounds(len(rows), size)
+        return Plan(
+            self.sites.preparation, rows, bounds, engine, tails, contrasts, observed, settings.min_call_rate
+        )
+
+    def _site_model(
+        self, calibration: Calibration, completions: Completions, analysis: Regression
+    ) -> SiteModel:
+        stack, robust = completions.unshifted, self.settings.regression == "robust"
+        if not analysis.spectrum:
+            return unrelated(calibration, completions.stack, analysis.levers, robust)
+        # A column belongs to the clusters if it differs within none, however they are completed.
+        shared = np.full(stack.columns.shape[1], bool(analysis.clusters))
+        for rows in analysis.clusters:
+            shared &= np.ptp(stack.means[stack.basis.shape[1] :, rows], axis=2).max(axis=1) < 1e-9
+        analysed = np.linalg.lstsq(calibration.design, completions.stack.means.T)[0]
+        return Related(calibration, robust, analysis.spectrum, shared, analysed, len(analysis.levers))

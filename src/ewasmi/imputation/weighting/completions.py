@@ -1,0 +1,201 @@
+"""The ways to complete each incomplete sample, and their chances before any site is seen.
+
+A sample that lacks one variable gets that variable's whole distribution: its levels, or a grid of values. One
+that lacks several gets the chains' joint draws. Every term is derived from the completed values, so the
+weights of `site_model.py` make the imputation compatible with the analysis (Bartlett et al. 2015).
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ewasmi.cohort.clusters import is_constant_within
+from ewasmi.cohort.cohort import Variable
+from ewasmi.errors import InputError
+from ewasmi.imputation.weighting.chains import Chains, Unknown
+from ewasmi.imputation.weighting.conditional import SHRUNK, WEAK
+from ewasmi.model.covariates import Covariates, scaled
+from ewasmi.model.formula import variables_of
+from ewasmi.model.stack import Shape, Stack
+from ewasmi.stats.linalg import orthonormal, standardised
+
+FEWEST_DRAWS = 100
+_SHARP = 5
+"""Scores and auxiliaries may all but give the variable away, so their priors are this many times wider."""
+
+
+@dataclass(frozen=True)
+class Completions:
+    samples: np.ndarray
+    """The cohort's samples, in the order of the stacks."""
+    stack: Stack
+    """The analysis's design, with any `delta`."""
+    unshifted: Stack
+    """The same without `delta`, and with the incomplete auxiliaries as its first columns."""
+    draws: np.ndarray
+    """(incomplete rows, 1) how many random draws a row stands for; infinite on a grid."""
+    imputed: dict[str, np.ndarray]
+    """Each variable's (imputations, missing samples) values, to show."""
+    autocorrelation: dict[str, float]
+    chains: int
+    sweeps: int
+
+
+@dataclass(frozen=True)
+class _Unit:
+    samples: np.ndarray
+    values: np.ndarray
+    """(variables, completions, samples)"""
+    chances: np.ndarray
+    draws: float
+
+
+def complete_cases(covariates: Covariates) -> Completions:
+    """The samples that need no completing."""
+    samples = np.flatnonzero(covariates.complete)
+    basis, columns = orthonormal(covariates.fixed[:, samples]).T.copy(), covariates.varying.T[samples]
+    stack = Stack(basis, columns, ((len(samples), 1, 1),), np.ones((len(samples), 1)))
+    return Completions(samples, stack, stack, np.empty((0, 1)), {}, {}, 0, 0)
+
+
+def complete(
+    covariates: Covariates,
+    targets: list[Variable],
+    scores: np.ndarray,
+    shifts: list[np.ndarray],
+    imputations: int,
+    sweeps: int | None,
+    rng: np.random.Generator,
+) -> Completions:
+    """Complete these variables, the most complete first, with (columns, samples) scores among the predictors.
+
+    `shifts` are each one's `delta`, for each of its columns.
+    """
+    unknowns = [_unknown(covariates, target, scores) for target in targets]
+    chains = Chains(unknowns, max(imputations, FEWEST_DRAWS), rng, sweeps)
+    in_model = np.array([any(target is one for one in covariates.incomplete) for target in targets])
+    groups = defaultdict(list)
+    for unit in _units(chains, in_model):
+        groups[unit.values.shape[1:]].append(unit)
+    units, whole = (
+        [unit for _, own in sorted(groups.items()) for unit in own],
+        np.flatnonzero(covariates.complete),
+    )
+    shapes: tuple[Shape, ...] = (
+        (len(whole), 1, 1),
+        *((len(own), shape[0], shape[1]) for shape, own in sorted(groups.items())),
+    )
+    samples = np.concatenate([whole, *(unit.samples for unit in units)])
+
+    def by_row(name: str) -> np.ndarray:
+        return np.concatenate([(np.ones(u.values.shape[1:]).T * getattr(u, name)).T.ravel() for u in units])
+
+    first, prior = len(whole), np.r_[np.ones(len(whole)), by_row("chances")][:, None]
+    stack = Stack(
+        orthonormal(covariates.fixed[:, samples]).T.copy(), np.empty((len(prior), 0)), shapes, prior
+    )
+    sample = samples[stack.sample]
+    filled = np.hstack(
+        [[own[0, whole] for own in chains.values], *(u.values.reshape(len(targets), -1) for u in units)]
+    )
+    values = {name: own[sample] for name, own in covariates.values.items()}
+    values |= {target.name: own for target, own in zip(targets, filled, strict=True)}
+    auxiliary = []
+    for one, own, drawn in zip(unknowns, filled, chains.values, strict=True):
+        if one.variable.name not in covariates.values:
+            mean = sum(one.encode(chain[whole]) for chain in drawn) / len(drawn)
+            auxiliary.append(np.hstack([mean, one.encode(own[first:])]))
+    unshifted = _possible(replace(stack, columns=np.concatenate([*auxiliary, covariates.derive(values)]).T))
+
+    tilt = np.zeros(prior.shape)
+    for target, shift in zip(targets, shifts, strict=True):
+        if target.levels:
+            tilt[:, 0] += target.missing[sample] * np.r_[0, shift][values[target.name].astype(int)]
+        else:
+            values[target.name] = values[target.name] + shift * target.missing[sample]
+    tilt = np.exp(stack.join(tilt) / stack.spread(stack.unit_sizes))
+    stack = _possible(replace(stack, columns=covariates.derive(values).T, prior=unshifted.prior * tilt))
+    imputed = {
+        target.name: _shown(stack, values[target.name], np.argsort(samples)[target.missing], imputations, rng)
+        if inside
+        else drawn[:imputations, target.missing]
+        for target, inside, drawn in zip(targets, in_model, chains.values, strict=True)
+    }
+    draws = np.maximum(by_row("chances"), 1e-100) * by_row("draws")
+    mixing = chains.autocorrelation if len(targets) > 1 else {}
+    return Completions(
+        samples, stack, unshifted, draws[:, None], imputed, mixing, len(chains.values[0]), chains.sweeps
+    )
+
+
+def _unknown(covariates: Covariates, target: Variable, scores: np.ndarray) -> Unknown:
+    """Confounders are shrunk, since the analysis adjusts for them anyway. What is tested is not, nor is its
+    fit on the confounders: an error along either would leave confounding."""
+    fixed, tested = covariates.fixed, covariates.tested_columns()
+    unshrunk = [_SHARP * scores, standardised(tested[~np.isnan(tested).any(axis=1)])]
+    if target.name not in variables_of(covariates.tested) and len(fixed) > 1:
+        known = ~np.isnan(tested).any(axis=0)
+        unshrunk.append(standardised(np.linalg.lstsq(fixed[:, known].T, tested[:, known].T)[0].T @ fixed))
+    parts = [(WEAK, fixed[:1]), (SHRUNK, fixed[1:]), *((WEAK, rows) for rows in unshrunk)]
+    whole = [variable for variable in covariates.auxiliary if not variable.missing.any()]
+    parts += [(SHRUNK + 1 + at, _SHARP * scaled(variable)) for at, variable in enumerate(whole)]
+    clusters = covariates.cohort.clusters
+    shared = clusters is not None and is_constant_within(target, clusters)
+    return Unknown(
+        target,
+        covariates.scale_of(target),
+        clusters if clusters is not None and shared else np.arange(fixed.shape[1]),
+        np.concatenate([rows for _, rows in parts]),
+        np.concatenate([np.full(len(rows), group) for group, rows in parts]),
+    )
+
+
+def _units(chains: Chains, in_model: np.ndarray) -> list[_Unit]:
+    """Each sample that lacks a variable of the model; or each person, if the variable is the person's."""
+    gaps, count = chains.gaps, len(chains.values[0])
+    label = np.arange(gaps.shape[1])
+    for one, own in zip(chains.unknowns, gaps & in_model[:, None], strict=True):
+        label = np.minimum(label, np.where(own, one.first[one.units], label))
+    members = defaultdict(list)
+    for sample in np.flatnonzero(gaps[in_model].any(axis=0)):
+        members[label[sample]].append(sample)
+    units, alone = [], defaultdict(list)
+    for samples in map(np.array, members.values()):
+        if len(lacking := np.flatnonzero(gaps[:, samples].any(axis=1))) == 1:
+            alone[int(lacking[0])].append(samples)
+            continue
+        drawn = np.array([own[:, samples] for own in chains.values])
+        _, kept, times = np.unique(drawn[lacking], axis=1, return_index=True, return_counts=True)
+        # Units are padded to a few sizes, so that they can be worked on together.
+        padding = (0, min(1 << int(len(kept) - 1).bit_length(), count) - len(kept))
+        units.append(
+            _Unit(samples, drawn[:, np.pad(kept, padding, "edge")], np.pad(times, padding) / count, count)
+        )
+    for at, each in alone.items():
+        own, order = np.unique([chains.unknowns[at].units[samples[0]] for samples in each], return_index=True)
+        for place, nodes, chances in zip(order, *chains.grid(at, own), strict=True):
+            values = np.array([chain[:1, each[place]] for chain in chains.values]).repeat(len(nodes), axis=1)
+            values[at] = nodes[:, None]
+            units.append(_Unit(each[place], values, chances, np.inf))
+    return units
+
+
+def _possible(stack: Stack) -> Stack:
+    """With no chance for a completion at which a term has no value, and each unit's chances summing to 1."""
+    finite = np.isfinite(stack.columns)
+    prior = stack.prior * (stack.join(1.0 * ~finite.all(axis=1, keepdims=True)) == 0)
+    if not (totals := stack.collect(prior)).all():
+        raise InputError("model: one of its terms has no value for some sample, however that is completed.")
+    return replace(
+        stack, columns=np.where(finite, stack.columns, 0).copy(), prior=prior / stack.spread(totals)
+    )
+
+
+def _shown(
+    stack: Stack, values: np.ndarray, samples: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """(count, samples) draws from the (rows,) values of these samples of the stack."""
+    order = np.argsort(stack.sample, kind="stable")
+    points = samples + rng.uniform(1e-6, 1 - 1e-6, (count, len(samples)))
+    return values[order[stack.prior[order, 0].cumsum().searchsorted(points)]]

@@ -1,0 +1,180 @@
+"""The model of a site in unrelated samples: linear in the calibrated design, with Huber's loss.
+
+A normal likelihood takes an outlier for proof of whichever completion leans its way, and a null site could
+then confirm its own chance effect. Huber's loss bounds that. It is divided by E[psi pull] / E[pull'], where
+the pull is the analysis's own, so that the bound dilutes no effect.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ewasmi.imputation.weighting.calibration import Calibration
+from ewasmi.imputation.weighting.protocol import Evidence, LinearTest
+from ewasmi.model.fitters import huber
+from ewasmi.model.fitters.protocol import Batch
+from ewasmi.model.stack import Stack
+from ewasmi.stats.linalg import ridge_whitener, weighted_gram
+from ewasmi.stats.moments import EXACT
+
+_BEND = 3
+"""In residual standard deviations, beside an analysis that is not robust itself."""
+_POOLED = 4
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """Arrays are (sites,) unless stated."""
+
+    coefficients: np.ndarray
+    """(p, sites)"""
+    residuals: np.ndarray
+    """(samples, sites) whitened; 0 at the gaps."""
+    weight: np.ndarray
+    """Of an incomplete sample, beside 1 for a complete one."""
+    root: np.ndarray
+    """The whitener of X' W X, shaped as `Evidence.root`."""
+    df: np.ndarray
+    variance: np.ndarray
+    """Of a complete sample."""
+    bend: np.ndarray
+
+
+@dataclass(frozen=True)
+class Unrelated:
+    calibration: Calibration
+    robust: bool
+    """Whether the analysis is Huber's regression."""
+    to_estimate: np.ndarray
+    """(terms, p) from the coefficients to the analysis's estimate, to first order."""
+    outside: np.ndarray
+    """(terms, samples) the part of that estimate's weights which the design does not span."""
+
+    def evidence(self, batch: Batch) -> Evidence:
+        fit, calibration = self._fit(batch), self.calibration
+        residuals, part = fit.residuals, calibration.completed
+        # The pulls are calibrated on all the residuals, whose spread the gaps widen.
+        widened = np.einsum("ns,ns->s", residuals, residuals).clip(EXACT) / (fit.variance * fit.df)
+        pulls = huber.clipped(residuals, fit.bend * np.sqrt(widened))
+        if self.robust:
+            inside = huber.inliers(pulls, residuals, batch.counts)
+            scale = np.einsum("ns,ns->s", pulls, pulls).clip(EXACT) / inside
+            error = scale * batch.counts**2 / (inside * fit.df)
+        else:
+            scale = np.einsum("ns,ns->s", pulls, residuals).clip(EXACT) / batch.counts
+            error = np.maximum(fit.variance, self._mean_squares(residuals, batch)[0] * batch.counts / fit.df)
+        scale /= widened
+
+        lacking = part.predict(calibration.lift @ fit.coefficients)
+        for rows, own in zip(
+            part.by_unit(lacking), part.by_sample(batch.values[calibration.complete :]), strict=True
+        ):
+            np.subtract(own, rows, out=rows)
+        pulls = huber.clipped(lacking, fit.bend)
+        lacking -= 0.5 * pulls
+        pulls *= 1 / scale
+        lacking *= pulls
+        root = (fit.root.T * np.sqrt(error)).T
+        whitened = root[:, None] * self.to_estimate if root.ndim == 2 else self.to_estimate @ root.mT
+        linear = np.vecdot(whitened[:, None], whitened[:, :, None])
+        return Evidence(
+            lacking, pulls, 1 / scale[None], calibration.unexplained(fit.coefficients), root, linear
+        )
+
+    def linear_test(self, batch: Batch) -> LinearTest:
+        fit, calibration = self._fit(batch), self.calibration
+        if fit.root.ndim == 2:
+            solved = self.to_estimate * fit.root[:, None] ** 2
+        else:
+            solved = self.to_estimate @ fit.root.mT @ fit.root
+        scales = np.ones(batch.values.shape) if batch.present is None else batch.present.copy()
+        # Each kind of sample has its own spread. The fit's ratio of them would credit a chance effect.
+        residuals, first = fit.residuals, calibration.complete
+        whole, lacking = self._mean_squares(
+            huber.clipped(residuals, fit.bend) if self.robust else residuals, batch
+        )
+        scales[first:] *= np.sqrt(fit.weight * lacking / whole)
+        residuals[first:] *= np.sqrt(whole / lacking)
+        fitted, outside = solved @ calibration.design.T * scales.T[:, None], self.outside * scales.T[:, None]
+        counts, df, _ = np.broadcast_arrays(batch.counts, fit.df, fit.bend)
+        return LinearTest(
+            (self.to_estimate @ fit.coefficients).T, fitted, fitted + outside, residuals.T, counts, df, first
+        )
+
+    def _mean_squares(self, residuals: np.ndarray, batch: Batch) -> np.ndarray:
+        """(2, sites) of the complete and the incomplete samples, each drawn a little towards that of all."""
+        first = self.calibration.complete
+        squares = np.array(
+            [np.einsum("ns,ns->s", rows, rows) for rows in (residuals[:first], residuals[first:])]
+        )
+        whole = first if batch.present is None else batch.present[:first].sum(axis=0)
+        counts = np.array(np.broadcast_arrays(whole, batch.counts - whole))
+        return (squares + _POOLED * squares.sum(axis=0).clip(EXACT) / batch.counts) / (counts + _POOLED)
+
+    @cached_property
+    def _stack(self) -> Stack:
+        design = self.calibration.design
+        return Stack(design, np.empty((len(design), 0)), ((len(design), 1, 1),), np.ones((len(design), 1)))
+
+    def _fit(self, batch: Batch) -> _Fit:
+        """Least squares, and again with less weight for the incomplete samples, whose gaps add variance."""
+        calibration, values, counts = self.calibration, batch.values, batch.counts
+        design, first, share = calibration.design, calibration.complete, calibration.share
+        whole, lacking = design[:first].T @ values[:first], design[first:].T @ values[first:]
+        incomplete, lost = np.array([len(values) - first]), None
+        if batch.present is not None:
+            absent = 1 - batch.present
+            incomplete, gappy = batch.present[first:].sum(axis=0), np.flatnonzero(absent.any(axis=1))
+            lost = [
+                weighted_gram(design[rows].T, absent[rows])
+                for rows in np.split(gappy, [gappy.searchsorted(first)])
+            ]
+
+        def solve(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            sizes, scores = 1 + share * (weight - 1), whole + weight * lacking
+            if lost is None:
+                return scores / sizes, 1 / np.sqrt(sizes.T), np.maximum(counts - len(share), 1)
+            root, rank = ridge_whitener(
+                sizes.T[:, None] * np.eye(len(share)) - lost[0] - weight[:, None, None] * lost[1]
+            )
+            return np.vecmat(np.matvec(root, scores.T), root).T, root, np.maximum(counts - rank, 1)
+
+        weight = np.ones(values.shape[1])
+        coefficients, root, df = solve(weight)
+        left = np.einsum("ns,ns->s", values, values) - np.einsum("ps,ps->s", coefficients, whole + lacking)
+        total, added = left.clip(EXACT) / df, calibration.unexplained(coefficients)
+        variance = np.maximum(total - added * incomplete / counts, total / 20)
+        if self.robust:
+            plain = replace(batch, stack=self._stack, chances=np.empty((0, 1)))
+            coefficients, bend, _ = huber.converge(
+                plain, coefficients, np.eye(len(share)), huber.IMPUTED_TOLERANCE, calibration.penalty
+            )
+            bend = bend.clip(EXACT) * np.sqrt(variance / total)
+        elif first < len(values):
+            coefficients, root, _ = solve(weight := variance / (variance + added))
+        residuals = design @ coefficients
+        np.subtract(values, residuals, out=residuals)
+        if batch.present is not None:
+            residuals *= batch.present
+        squares = [np.einsum("ns,ns->s", rows, rows) for rows in (residuals[:first], residuals[first:])]
+        if self.robust:
+            return _Fit(
+                coefficients, residuals, weight, root, df, sum(squares) / df * variance / total + EXACT, bend
+            )
+        # One scoring step of the likelihood in which the two kinds of sample differ by `added`.
+        own = (squares[0] + weight**2 * squares[1]) * counts / df - weight**2 * incomplete * added
+        variance = np.maximum(own / np.maximum(counts + (weight**2 - 1) * incomplete, 1e-9), variance / 20)
+        residuals[first:] *= np.sqrt(weight)
+        return _Fit(coefficients, residuals, weight, root, df, variance, _BEND * np.sqrt(variance))
+
+
+def unrelated(calibration: Calibration, stack: Stack, levers: np.ndarray, robust: bool) -> Unrelated:
+    """For an analysis of `stack` whose estimate, at a null site, sums (terms, rows) levers times the site."""
+    weighted = stack.prior * levers.T
+    means, design = stack.collect(weighted), calibration.design
+    # A completion's chance rises with its likeness to the site, which adds their covariance times the slopes.
+    to_estimate = (
+        means.T @ design + weighted[stack.complete :].T @ calibration.departures @ calibration.to_slopes
+    )
+    return Unrelated(calibration, robust, to_estimate, (means - design @ np.linalg.lstsq(design, means)[0]).T)

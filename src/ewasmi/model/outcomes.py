@@ -1,0 +1,61 @@
+"""The left side of a model in which methylation is a predictor."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ewasmi.cohort.cohort import Variable
+from ewasmi.errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class Response:
+    family: str
+    """linear, logistic or cox."""
+    values: np.ndarray
+    """(samples,) the outcome, or 1 for an event."""
+    times: np.ndarray
+    """(samples,) for Cox's model, and otherwise empty."""
+    facts: dict[str, Any]
+    """What `run.json` says of it."""
+
+    @property
+    def predictors(self) -> np.ndarray:
+        """(1 or 2, samples) the outcome, and any Nelson-Aalen hazard (White and Royston 2009)."""
+        if not len(self.times):
+            return self.values[None]
+        _, place, counts = np.unique(self.times, return_inverse=True, return_counts=True)
+        hazard = np.cumsum(np.bincount(place, self.values) / np.cumsum(counts[::-1])[::-1])
+        return np.array([self.values, hazard[place]])
+
+
+def response_of(variables: list[Variable]) -> Response:
+    """From the left side's variable, or its time and its event. None of them has gaps."""
+    *time, outcome = variables
+    seen = [outcome.levels[int(at)] if outcome.levels else f"{at:g}" for at in np.unique(outcome.values)]
+    if len(seen) < 2:
+        raise InputError(f"model: the outcome {outcome.name!r} is {seen[0]} in all the samples analysed.")
+    if len(seen) > 2 and (time or outcome.levels):
+        raise InputError(
+            f"model: the outcome {outcome.name!r} has {len(seen):,} values ({listing(seen)}), and must be "
+            f"binary{'' if time else ' or continuous'}. Merge its levels with `labels`, or keep two with "
+            "`subset`."
+        )
+    facts: dict[str, Any] = {"variable": outcome.name}
+    if not time and not outcome.levels:
+        return Response("linear", outcome.values, np.empty(0), facts | {"family": "linear"})
+    events, family = (outcome.values == outcome.values.max()).astype(float), "cox" if time else "logistic"
+    facts |= {"family": family, "event": seen[1], "events": int(events.sum())}
+    for one in time:
+        if one.levels:
+            raise InputError(
+                f"model: Surv takes the time first, and {one.name!r} has categories. If it is the time, "
+                f"declare `variables: {{{one.name}: {{type: continuous}}}}`."
+            )
+        if one.values.min() < 0:
+            raise InputError(
+                f"model: the time {one.name!r} is negative in {(one.values < 0).sum():,} samples, such as "
+                f"{one.values.min():g}. Correct it, or declare it under `missing`."
+            )
+    return Response(family, events, time[0].values if time else np.empty(0), facts)
