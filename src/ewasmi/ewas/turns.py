@@ -9,7 +9,7 @@ from ewasmi.ewas.sites import Block
 from ewasmi.model.fitters.protocol import Batch
 from ewasmi.model.stack import Stack
 
-_VALUES, _FEWEST_SITES, _MOST_VALUES = 200_000, 16, 5_000_000
+_VALUES, _FEWEST_SITES, _MOST_VALUES = 600_000, 16, 5_000_000
 
 
 @dataclass(frozen=True)

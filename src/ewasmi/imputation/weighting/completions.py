@@ -197,5 +197,9 @@ def _shown(
 ) -> np.ndarray:
     """(count, samples) draws from the (rows,) values of these samples of the stack."""
     order = np.argsort(stack.sample, kind="stable")
-    points = samples + rng.uniform(1e-6, 1 - 1e-6, (count, len(samples)))
+    sizes = stack.unit_sizes[:, 0]
+    units = np.floor(np.cumsum(1 / sizes) - 0.5 / sizes).astype(int)[
+        samples
+    ]  # A unit's samples are drawn as one.
+    points = samples + rng.uniform(1e-6, 1 - 1e-6, (count, units.max() + 1))[:, units]
     return values[order[stack.prior[order, 0].cumsum().searchsorted(points)]]
