@@ -40,7 +40,7 @@ def test_terms_of_a_variable_whose_gaps_depend_on_the_site_are_unbiased(model, m
         .iloc[0]
         for table, method in [(people, "score_bins"), (gappy, "score_bins"), (gappy, "complete_case")]
     )
-    assert np.abs(ours / whole - 1).max() < 0.07 < np.abs(cases / whole - 1).max()
+    assert np.abs(ours - whole).max() < 0.06 * np.abs(whole).max() < np.abs(cases - whole).max()
 
 
 def test_weighting_gives_what_drawn_data_sets_give():
@@ -52,7 +52,9 @@ def test_weighting_gives_what_drawn_data_sets_give():
         weighted = analyse(betas, people, **model)
     distance = (of_terms(weighted, "estimate") - of_terms(drawn, "estimate")) / of_terms(drawn, "se")
     assert np.sqrt((distance**2).mean()) < 0.1
-    assert_allclose(of_terms(weighted, "se"), of_terms(drawn, "se"), rtol=0.08)
+    ratios = of_terms(weighted, "se") / of_terms(drawn, "se")
+    assert_allclose(ratios[3:], 1, atol=0.05)
+    assert ((ratios[:3] > 1) & (ratios[:3] < 1.15)).all()  # The default takes back a site's own gain.
 
 
 @pytest.mark.parametrize("others", [{}, {"smoking": 0.5}])
@@ -71,19 +73,19 @@ def test_imputed_values_are_possible_but_not_clamped(others):
 
 
 def test_chips_that_hold_one_group_do_not_dilute_an_effect():
-    rng, chip = np.random.default_rng(1), np.arange(720) // 9
-    x = np.where(chip % 2, rng.random(720) < 0.5, chip % 4 == 0)
-    people = pd.DataFrame({"x": 1.0 * x, "chip": chip})
-    betas = pd.DataFrame(0.5 * x + 0.7 * rng.normal(size=720) + 0.7 * rng.normal(size=(100, 720)))
-    whole, *gappy = (
-        ewasmi.analyse(betas, table, model="x + factor(chip)", exposure="x", method=method)
-        .filter(like="_estimate")
-        .mean()
-        .item()
-        for table, method in [(people, "score_bins")]
-        + [(people.assign(x=people["x"].mask(rng.random(720) < 0.35)), "score_bins") for _ in range(8)]
-    )
-    assert np.mean(gappy) == pytest.approx(whole, rel=0.08)
+    def estimates(seed):
+        rng, chip = np.random.default_rng(seed), np.arange(720) // 9
+        x = np.where(chip % 2, rng.random(720) < 0.5, chip % 4 == 0)
+        betas = pd.DataFrame(x + 0.7 * rng.normal(size=720) + 0.7 * rng.normal(size=(20, 720)))
+        people = pd.DataFrame({"x": np.where(rng.random(720) < 0.35, np.nan, x), "chip": chip})
+        runs = (
+            ewasmi.analyse(betas, people, model="x + factor(chip)", exposure="x", method=method)
+            for method in ("score_bins", "complete_case")
+        )
+        return [results.filter(like="_estimate").mean().item() for results in runs]
+
+    ours, cases = np.mean([estimates(seed) for seed in range(5)], axis=0)
+    assert ours == pytest.approx(cases, rel=0.04)
 
 
 @pytest.mark.parametrize("method", ["score_bins", "separate"])
@@ -104,7 +106,7 @@ def test_an_auxiliary_that_the_model_determines_is_left_out(method, imputations)
 def test_chains_that_cannot_mix_stop_and_name_the_variables(method):
     betas, people = study(400, 3, bmi=0.2, cotinine=0.4)
     people["weight"] = 3 * people["bmi"] + np.random.default_rng(1).normal(0, 0.1, 400)
-    with pytest.raises(InputError, match="'bmi' and 'weight' do not mix"):
+    with pytest.raises(InputError, match="'bmi', 'weight' do not mix"):
         analyse(betas, people, model="bmi + weight + cotinine + smoking", method=method, imputations=5)
 
 
@@ -189,9 +191,8 @@ def test_the_monte_carlo_error_is_small():
     plans = [plan_of(betas, people, model="bmi + cotinine + smoking", seed=seed) for seed in range(2)]
     first, second = (analyse_bins(*plan) for plan in plans)
     assert (first["chance"] > 0).all() and (first["chance"] < 0.01 * first["within"][:, [0, 1], [0, 1]]).all()
-    assert np.abs(first["estimate"] - second["estimate"]).mean() < 0.2 * np.sqrt(
-        first["within"][:, 0, 0].mean()
-    )
+    se = np.sqrt(np.diagonal(first["within"] + first["between"], 0, 1, 2))
+    assert (np.abs(first["estimate"] - second["estimate"]) / se).mean() < 0.15
 
 
 @given(

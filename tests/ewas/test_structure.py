@@ -80,14 +80,15 @@ def outcomes(sites=60, seed=1, people=1500):
     bmi, age = rng.normal(size=(2, people))
     values = rng.normal(size=(sites, people)) + 0.8 * bmi
     risk = 0.8 * bmi + 0.3 * age
+    life, end = rng.exponential(np.exp(-risk)), rng.exponential(size=people)
     return frames(
         values,
         bmi=np.where(rng.random(people) < 0.35, np.nan, bmi),
         age=age,
         ill=np.where(rng.random(people) < special.expit(risk), "case", "control"),
         weight=risk + rng.normal(size=people),
-        days=np.ceil(20 * rng.exponential(np.exp(-risk))),
-        dead=1 * (rng.random(people) < 0.6),
+        days=np.ceil(20 * np.minimum(life, end)),
+        dead=1 * (life < end),
     )
 
 

@@ -29,6 +29,7 @@ from ewasmi.ewas.sizing import (
 )
 from ewasmi.ewas.study import Study
 from ewasmi.model.auxiliaries import with_useful_auxiliaries
+from ewasmi.model.collinearity import check_collinearity
 from ewasmi.model.contrasts import contrast_weights
 from ewasmi.model.covariates import Covariates, build_covariates, columns
 from ewasmi.model.formula import label_of, parse
@@ -89,6 +90,9 @@ def size_up(cohort: Cohort, settings: Settings) -> tuple[Covariates, Sizing]:
         build_covariates(cohort, parse(settings.model, settings.exposure)),
         METHODS[settings.method],
     )
+    if method.imputes:
+        check_observed_in_groups(covariates, settings.variables)
+    check_collinearity(covariates)
     check_combination(covariates, settings)
     terms, width = covariates.terms, covariates.width + hidden_columns(settings, len(cohort.ids))
     contrasts = np.concatenate([np.eye(len(terms)), contrast_weights(settings.contrasts, terms)])
@@ -97,7 +101,6 @@ def size_up(cohort: Cohort, settings: Settings) -> tuple[Covariates, Sizing]:
         check_complete_cases(covariates, width)
         return covariates, Sizing(contrasts, [], [], [], 0, SHARED_BLOCK)
 
-    check_observed_in_groups(covariates, settings.variables)
     covariates = with_useful_auxiliaries(covariates)
     targets = [*covariates.incomplete, *(v for v in covariates.auxiliary if v.missing.any())]
     targets.sort(key=lambda variable: variable.missing.sum())

@@ -84,7 +84,7 @@ class Tails:
             )
             residuals -= residuals.mean(axis=1, keepdims=True)
             between = tail_factor(weights, residuals, np.full(len(site), weights.shape[1]))
-            factor += np.vecdot(weights, weights) * (between - factor)
+            factor += np.vecdot(weights, weights) * np.minimum(between - factor, 0)
         return statistic, df, factor
 
 

@@ -4,11 +4,24 @@ import numpy as np
 
 from ewasmi.cohort.cohort import Variable
 from ewasmi.errors import InputError, listing
-from ewasmi.stats.linalg import whitener
+from ewasmi.model.covariates import Covariates
+from ewasmi.model.formula import label_of
+from ewasmi.stats.linalg import standardised, whitener
 
 
-def check_fractions(variables: list[Variable]) -> None:
-    """Stop at fractions whose sum varies by their rounding alone, which hides them from `check_rank`."""
+def check_collinearity(covariates: Covariates) -> None:
+    plain = {label_of(term) for term in covariates.fitted if term not in covariates.tested}
+    _check_fractions([variable for variable in covariates.cohort.variables if variable.name in plain])
+    names = [label_of(term) for term, coding in covariates.codings.items() for _ in coding.names]
+    design = np.concatenate([covariates.fixed, standardised(covariates.varying)])
+    order = np.argsort(
+        np.isnan(design).any(axis=1), kind="stable"
+    )  # Complete columns are judged on all rows.
+    _check_rank(np.array([*covariates.fixed_terms, *names])[order], design[order])
+
+
+def _check_fractions(variables: list[Variable]) -> None:
+    """Stop at fractions whose sum varies by their rounding alone, which hides them from `_check_rank`."""
     for whole in (1, 100):
         shares = [v for v in variables if not v.levels and np.nanmax(np.abs(v.values / whole - 0.5)) <= 0.55]
         if len(shares) < 2:
@@ -28,10 +41,8 @@ def check_fractions(variables: list[Variable]) -> None:
             )
 
 
-def check_rank(terms: dict[str, np.ndarray]) -> None:
+def _check_rank(names: np.ndarray, design: np.ndarray) -> None:
     """Stop at the first column that earlier ones determine, over the rows where they are all known."""
-    names = np.array([name for name, rows in terms.items() for _ in rows])
-    design = np.concatenate(list(terms.values()))
     known = np.logical_and.accumulate(~np.isnan(design))
     for first in np.unique(known.sum(axis=1), return_index=True)[1][::-1]:
         last = np.flatnonzero(known.sum(axis=1) == known[first].sum())[-1] + 1

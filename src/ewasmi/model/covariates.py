@@ -1,4 +1,4 @@
-"""A cohort's variables as the model's columns. A model that cannot be fitted is refused."""
+"""A cohort's variables as the model's columns."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -9,8 +9,7 @@ import numpy as np
 
 from ewasmi.cohort.cohort import Cohort, Variable
 from ewasmi.errors import InputError
-from ewasmi.model.collinearity import check_fractions, check_rank
-from ewasmi.model.formula import METHYLATION, Factor, ModelSpec, Term, Tree, in_order, label_of, variables_of
+from ewasmi.model.formula import METHYLATION, ModelSpec, Term, Tree, in_order, label_of, variables_of
 from ewasmi.model.outcomes import Response, response_of
 from ewasmi.model.terms import Coding, Values, code_term
 from ewasmi.stats.linalg import indicators, standardised, whitener
@@ -34,6 +33,8 @@ class Covariates:
     fitted: tuple[Term, ...]
     """All the model's terms, without what is constant in these samples."""
     fallbacks: Counter[str]
+    fixed_terms: tuple[str, ...]
+    """The term of each of the formula's rows of `fixed`."""
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -161,6 +162,8 @@ def build_covariates(cohort: Cohort, spec: ModelSpec) -> Covariates:
     for term in [*(term for term in terms if term not in tested), *tested]:
         coding = code_term(term, terms, by_name)
         _check_width(len(coding.names), len(cohort.ids))
+        if np.any([by_name[name].missing for name in variables_of([term])], axis=0).all():
+            raise InputError(f"model: no sample has all the variables of {label_of(term)}. Drop that term.")
         if term in tested or any(by_name[name].missing.any() for name in variables_of([term])):
             codings[term] = coding
         else:
@@ -168,13 +171,11 @@ def build_covariates(cohort: Cohort, spec: ModelSpec) -> Covariates:
             fixed[label_of(term)] = _scale(own, coding.indicators)
     auxiliary = tuple(sorted((v for v in cohort.auxiliary if v.name not in constant), key=lambda v: v.name))
     rows = np.concatenate(list(fixed.values()))
-    covariates = Covariates(cohort, rows, codings, tested, auxiliary, response, tuple(fitted), fallbacks)
-    _check_width(covariates.width, len(cohort.ids))
-    plain = [term for term in terms if term not in tested]
-    check_fractions([v for v in cohort.variables if (Factor(v.name, v.name),) in plain])
-    check_rank(
-        fixed | {label_of(t): _scale(c.columns(covariates.values), c.indicators) for t, c in codings.items()}
+    names = tuple(name for name, own in fixed.items() for _ in own)
+    covariates = Covariates(
+        cohort, rows, codings, tested, auxiliary, response, tuple(fitted), fallbacks, names
     )
+    _check_width(covariates.width, len(cohort.ids))
     return covariates
 
 
@@ -188,6 +189,4 @@ def _check_width(width: int, samples: int) -> None:
 
 
 def _scale(rows: np.ndarray, indicators: bool) -> np.ndarray:
-    if np.isnan(rows).all():
-        raise InputError("model: no sample has all the variables of one of its terms. Drop that term.")
     return rows - np.nanmean(rows, axis=1, keepdims=True) if indicators else standardised(rows)

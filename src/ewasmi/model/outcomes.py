@@ -22,12 +22,15 @@ class Response:
 
     @property
     def predictors(self) -> np.ndarray:
-        """(1 or 2, samples) the outcome, and any Nelson-Aalen hazard (White and Royston 2009)."""
+        """(1 or 3, samples) the outcome, and any Nelson-Aalen hazard (White and Royston 2009).
+
+        The hazard's logarithm follows the curve that a strong risk factor has in it.
+        """
         if not len(self.times):
             return self.values[None]
         _, place, counts = np.unique(self.times, return_inverse=True, return_counts=True)
         hazard = np.cumsum(np.bincount(place, self.values) / np.cumsum(counts[::-1])[::-1])
-        return np.array([self.values, hazard[place]])
+        return np.array([self.values, hazard := hazard[place], np.log(hazard + hazard.mean() / 10)])
 
 
 def response_of(variables: list[Variable]) -> Response:
