@@ -25,7 +25,7 @@ lint: demo/smoking/config.yaml
 
 ## Every speed figure of docs/benchmarks.md.
 benchmark: install
-	for part in bins workflow reading outputs analyses longitudinal; do OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$part.py || missed=1; done; test -z "$$missed"
+	for part in bins workflow wide reading outputs analyses longitudinal; do OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$part.py || missed=1; done; test -z "$$missed"
 
 ## Move every library to its latest release.
 pins: venv

@@ -1,8 +1,8 @@
 """Time the workflow, stage by stage and against the Python call.
 
-    python benchmarks/workflow.py [array] [jobs] [features] [scaling] [unpacked] [slurm] [--folder DIR]
+    python benchmarks/workflow.py [array] [jobs] [scaling] [unpacked] [slurm] [--folder DIR]
 
-With no part named, the first four run. `unpacked` takes about half an hour, and `slurm` needs the test SLURM
+With no part named, the first three run. `unpacked` takes about half an hour, and `slurm` needs the test SLURM
 (EWASMI_SLURM). The folder needs 8 GB; name one to keep its generated cohorts for the next time.
 """
 
@@ -19,14 +19,12 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 import h5py
 import pandas as pd
 import yaml
 
 import ewasmi
-from ewasmi.config.analysis import Method
 from ewasmi.demo import write_demo
 from ewasmi.io.partials import write_partial
 from ewasmi.io.plans import read_plan
@@ -35,15 +33,6 @@ from ewasmi.workflow.gather import collect
 
 ARRAY = 482_739
 STAGES = ("prepare", "plan", "bins", "gather")
-FEATURES = [
-    *({"method": name} for name in get_args(Method)),
-    {"imputer": "polyreg", "method": "random_bins"},
-    {"regression": "sandwich"},
-    {"regression": "robust"},
-    {"outliers": "iqr"},
-    {"scale": "m_value"},
-    {"principal_components": 10},
-]
 # Each job's process leaves a line as it ends.
 HOOK = """\
 import atexit, json, os, re, sys, time
@@ -190,21 +179,6 @@ def jobs(root):
     print(f"A one-bin job: {ours:.3f} CPU s, {ours / bare:.2f} times an empty script's {bare:.3f}.")
 
 
-def features(root):
-    studies = [Study(root, 3_000, 150), Study(root, 20_000, 1_000)]
-    heading("CPU s", *(f"{way}, {study.folder.name}" for study in studies for way in ("Python", "workflow")))
-    for study in studies:
-        study.run(method="complete_case")
-    for keys in FEATURES:
-        cells = []
-        for study in studies:
-            cells += [
-                f"{study.python_cpu(**keys):.2f}",
-                study.forget(*PLANNED).run(bins_per_job=250, **keys).cpu,
-            ]
-        row(", ".join(f"`{key}: {value}`" for key, value in keys.items()), *cells)
-
-
 def scaling(root):
     heading("Sites x samples", *(f"{name}, CPU s (MB)" for name in STAGES), "Python call, CPU s")
     for size in [(93_500, 464), (935_000, 464), (20_000, 500), (20_000, 5_000)]:
@@ -234,9 +208,9 @@ def slurm(root):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (array, jobs, features, scaling, unpacked, slurm)}
+    parts = {part.__name__: part for part in (array, jobs, scaling, unpacked, slurm)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=list(parts)[:4])
+    parser.add_argument("parts", nargs="*", default=list(parts)[:3])
     parser.add_argument("--folder", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -160,6 +160,12 @@ def _texts(column: pd.Series) -> list[str]:
     return as_text(column).fillna("").tolist()
 
 
+def _is_measured(column: pd.Series) -> bool:
+    """Whether most of its first values have many decimals, as no id has. Trying such columns is slow."""
+    first = column.iloc[:50].dropna().astype(str)
+    return bool(first.str.fullmatch(r"-?\d*\.\d{3,}[1-9](?:[eE]-\d+)?").sum() > len(first) / 2)
+
+
 def _candidates(table: pd.DataFrame, wanted: str, file: str) -> dict[str, list[str]]:
     """The columns that may hold the ids, and Illumina's chip and position joined."""
     if table.columns.has_duplicates:
@@ -170,12 +176,12 @@ def _candidates(table: pd.DataFrame, wanted: str, file: str) -> dict[str, list[s
     if wanted != "auto":
         name = find_column(columns, wanted, file)
         return {name: _texts(columns[name])}
-    texts = {name: _texts(column) for name, column in columns.items()}
-    for name in columns:
+    texts = {name: _texts(column) for name, column in columns.items() if not _is_measured(column)}
+    for name in texts.copy():
         if plain_name(name) == "basename":
             texts[name] = [path.replace("\\", "/").rpartition("/")[2] for path in texts[name]]
         if plain_name(name) in _CHIPS:
-            for position in (other for other in columns if plain_name(other) in _POSITIONS):
+            for position in (other for other in texts.copy() if plain_name(other) in _POSITIONS):
                 pairs = zip(texts[name], texts[position], strict=True)
                 texts[f"{name} + {position}"] = ["_".join(pair) if all(pair) else "" for pair in pairs]
     return texts

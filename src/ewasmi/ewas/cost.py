@@ -1,13 +1,23 @@
-"""A rough CPU time for an analysis's bins, to size its jobs by. It changes no result."""
+"""A rough CPU time for an analysis, to size its jobs by. It changes no result.
+
+The constants are nanoseconds on one current core, fitted to benchmarks/wide.py.
+"""
 
 from dataclasses import dataclass
+
+import numpy as np
 
 from ewasmi.cohort.cohort import Cohort
 from ewasmi.config.analysis import BINNED, Settings
 from ewasmi.ewas.cautions import too_few_tests
+from ewasmi.ewas.hidden import hidden_columns
+from ewasmi.ewas.methods import METHODS
 from ewasmi.ewas.planning import size_up
 from ewasmi.ewas.sizing import Sizing
-from ewasmi.model.covariates import Covariates
+from ewasmi.ewas.surrogates import MOST_SITES
+from ewasmi.imputation.weighting.completions import FEWEST_DRAWS
+from ewasmi.imputation.weighting.numbers import NODES
+from ewasmi.model.covariates import Covariates, columns
 
 
 @dataclass(frozen=True)
@@ -22,34 +32,76 @@ class Forecast:
     seconds: float
     """The CPU time of all the bins."""
     plan_seconds: float
-    plan_megabytes: int
-    """The memory that planning takes, beyond the libraries and the site ids."""
 
 
 def forecast(cohort: Cohort, settings: Settings, sites: int) -> Forecast:
     """Stop at any fault of the model or the cohort that would stop the plan, without reading a site."""
     covariates, sizing = size_up(cohort, settings)
+    others = (*covariates.auxiliary, *sizing.scored)
+    width = (
+        covariates.width + hidden_columns(settings, len(cohort.ids)) + sum(len(columns(v)) for v in others)
+    )
+    drawn = METHODS[settings.method].draws and sizing.targets
+    site = (_drawn_site if drawn else _weighted_site)(covariates, sizing, settings, width)
+    notes = [*covariates.fallbacks, *too_few_tests(settings, sites)]
+    plan = _plan(sites, len(cohort.ids), sizing, settings, width)
     return Forecast(
-        covariates.terms,
-        [*covariates.fallbacks, *too_few_tests(settings, sites)],
-        bool(sizing.targets),
-        sizing.bin_size,
-        _bin_seconds(sites, covariates, sizing, settings),
-        0.03 + 0.4 * len(sizing.scored),
-        200,
+        covariates.terms, notes, bool(sizing.targets), sizing.bin_size, sites * site / 1e9, plan / 1e9
     )
 
 
-def _bin_seconds(sites: int, covariates: Covariates, sizing: Sizing, settings: Settings) -> float:
-    """For one current core and a matrix without gaps; within about threefold at 100 to 2,000 samples."""
-    samples, width = covariates.fixed.shape[1], covariates.width
-    imputations = settings.imputations if sizing.targets else 1
-    per_value = {"least_squares": 0.15e-9, "sandwich": (7 + width / 4) * 1e-9, "robust": (8 + width) * 5e-9}
-    per_site = samples * (10e-9 + imputations * per_value[settings.regression])
+def _weighted_site(covariates: Covariates, sizing: Sizing, settings: Settings, width: int) -> float:
+    rows = 0.0
+    if sizing.targets:
+        ways = np.prod(
+            [np.where(v.missing, len(v.levels) or len(NODES), 1.0) for v in sizing.targets], axis=0
+        )
+        rows = np.minimum(ways[~covariates.complete], max(settings.imputations, FEWEST_DRAWS)).sum()
+    return _fit(covariates, settings, width, rows) + 20 * rows
+
+
+def _fit(covariates: Covariates, settings: Settings, width: int, rows: float) -> float:
+    """For one site, with this many incomplete rows in its stack."""
+    n, k, c, twice = len(covariates.complete), len(covariates.terms), len(covariates.varying), 1 + bool(rows)
+    gram = width**2 * (0.05 * n + 0.3 * width)
+    cost = n * (12 + 0.15 * width) + rows * (10 + 8 * k + 0.5 * c + 0.06 * k * (c + k)) + 2 * c**3
+    cost += 1.5 * gram * (settings.outliers == "iqr")  # Its gaps give a site its own cross-products.
+    if covariates.response:
+        return cost + 70 * (n + rows) + 5 * gram + 25 * n * width * (covariates.response.family == "cox")
+    if covariates.cohort.groups is not None and (rows or settings.regression == "least_squares"):
+        cost += twice * (n * (100 + 15 * width) + 10 * gram) + 40 * rows
+    if settings.regression == "robust":
+        return cost + twice * 130 * n + 60 * rows + gram
+    return cost + (n + rows) * (10 + 5 * k + 3 * c) * (
+        settings.regression == "sandwich" or settings.method == "ipw"
+    )
+
+
+def _drawn_site(covariates: Covariates, sizing: Sizing, settings: Settings, width: int) -> float:
+    n, m, targets = len(covariates.complete), settings.imputations, len(sizing.targets)
+    drawn = sum(len(columns(target)) for target in sizing.targets)
+    if settings.regression == "least_squares":
+        cost = n * (12 + 0.07 * m * len(covariates.varying))
+    else:
+        cost = _fit(covariates, settings, width, m * (~covariates.complete).sum())
+        cost += 2e6 * (settings.method == "separate")
     if settings.method not in (*BINNED, "separate"):
-        return sites * per_site
-    targets = len(sizing.targets)
-    per_run = samples * (imputations + 50) * (15e-9 if targets == 1 else 150e-9 * targets)
+        return cost
+    run = n * (m + 50) * (8 * drawn if targets == 1 else 80 * drawn) * (1 + (width + drawn**2 / 4) / 40)
     if settings.imputer == "polyreg":
-        per_run *= 5 if targets == 1 else 40
-    return sites * (per_site + per_run / (3 if settings.method == "separate" else sizing.bin_size))
+        run *= 5 if targets == 1 else 40
+    return cost + run / (3 if settings.method == "separate" else sizing.bin_size)
+
+
+def _plan(sites: int, n: int, sizing: Sizing, settings: Settings, width: int) -> float:
+    scored, sweeps = sum(len(columns(v)) for v in sizing.scored), 1 if len(sizing.targets) == 1 else 3
+    cost = 3e7 + scored * (1e8 + 2e5 * n) + sites * n * (4 + 2.5 * scored) * bool(scored)
+    for target in sizing.targets:
+        levels = max(len(target.levels), 2)
+        cost += sweeps * (2e7 + n * (150 * width * levels + 2 * width**2 * levels))
+        if METHODS[settings.method].draws and target.levels:
+            cost += sweeps**3 * 30 * (levels**2 * (1e4 + 0.05 * n * width**2) + 0.03 * (levels * width) ** 3)
+    passes = [sites] * (bool(settings.principal_components) + (settings.method == "pca"))
+    for read in passes + [min(sites, MOST_SITES)] * bool(settings.surrogate_variables):
+        cost += read * n * (15 + 0.03 * min(read, n)) + 0.15 * min(read, n) ** 3
+    return cost + sites * n * 15 * (settings.method in ("naive", "wu", "wu_bins"))

@@ -161,8 +161,8 @@ def _bins(expected: Forecast, sites: int) -> str:
 
 
 def _costs(forecasts: list[Forecast], sites: int, asked: int | str) -> Iterator[str]:
-    seconds = sum(one.seconds for one in forecasts)
-    yield f"Rough CPU time of the bins: {_duration(seconds)}; with the start of each job:"
+    seconds = sum(one.seconds + one.plan_seconds for one in forecasts)
+    yield f"Rough CPU time of the plan and the bins: {_duration(seconds)}; with the start of each job:"
     work = [(math.ceil(sites / one.bin_size), one.seconds) for one in forecasts]
     costs = []
     for name, (profile, start) in _PROFILES.items():

@@ -13,8 +13,8 @@ from scipy import special
 
 from ewasmi.imputation.weighting.conditional import Training, likelier_penalties
 
-_NODES = np.linspace(-4.8, 4.8, 17)
-_CHANCES = special.softmax(-(_NODES**2) / 2)
+NODES = np.linspace(-4.8, 4.8, 17)
+_CHANCES = special.softmax(-(NODES**2) / 2)
 _CENTRES = np.linspace(-5, 6, 221)
 _BEYOND = np.geomspace(0.1, 12, 24)
 """Normal scores past the most extreme observed value, at which g has knots."""
@@ -51,7 +51,7 @@ class Numbers:
         )
         for _ in range(14):
             self.spread = np.sqrt(low * high)
-            table = self.scale(self._values(_CENTRES[:, None], _NODES))
+            table = self.scale(self._values(_CENTRES[:, None], NODES))
             self.means = table @ _CHANCES
             own = np.interp(fitted, self.means, (table - self.means[:, None]) ** 2 @ _CHANCES)
             low, high = (self.spread, high) if weights @ own < count * variance else (low, self.spread)
@@ -63,7 +63,7 @@ class Numbers:
         return np.interp(design @ self.coefficients, self.means, _CENTRES)
 
     def grid(self, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self._values(self._centres(design)[:, None], _NODES), np.tile(_CHANCES, (len(design), 1))
+        return self._values(self._centres(design)[:, None], NODES), np.tile(_CHANCES, (len(design), 1))
 
     def draw(self, design: np.ndarray, points: np.ndarray) -> np.ndarray:
         return self._values(self._centres(design), special.ndtri(points))
