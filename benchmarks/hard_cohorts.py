@@ -6,6 +6,7 @@ EWASMI_DATA names the folder of the public data. The exit status is 1 if a targe
 """
 
 import sys
+import warnings
 
 import click
 import numpy as np
@@ -21,6 +22,7 @@ PARTS = tails.PARTS | models.PARTS | structure.PARTS | outcomes.PARTS
 @click.option("--share", default=1.0, help="Of each part's repeats, for a quick look.")
 def main(parts: tuple[str, ...], seed: int, share: float) -> None:
     print_row(["Part", "Measure", "Default", "Complete cases", "Target", ""], header=True)
+    warnings.simplefilter("ignore", UserWarning)
     failed = False
     for name in parts or PARTS:
         rng = np.random.default_rng([seed, list(PARTS).index(name)])

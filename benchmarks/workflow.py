@@ -94,7 +94,7 @@ class Study:
         return timed(self.folder, [*through, sys.executable, "-m", "ewasmi", "run", "timed.yaml", *options])
 
     def table(self):
-        return (self.output / "results.tsv.gz").read_bytes()
+        return pd.read_csv(self.output / "results.tsv.gz", sep="\t")
 
     def python_cpu(self, **keys):
         with ProcessPoolExecutor(1) as process:
@@ -159,7 +159,7 @@ def jobs(root):
         part = moments[plan.bounds[at] : plan.bounds[at + 1]]
         write_partial(study.output / "bins", outline.fingerprint, range(at, at + 1), part)
     _, _, cpu, peak = study.run(method="random_bins", bin_size=39).stage("gather")
-    assert study.table() == packed
+    pd.testing.assert_frame_equal(study.table(), packed, rtol=1e-10, atol=1e-14)
     print(f"\nThe gather of {plan.bins:,} partial files: {cpu:.0f} CPU s, {peak:.0f} MB.")
 
     study.run()
@@ -194,7 +194,7 @@ def _against_packed(root, *options, through=(), **keys):
     study.run(**keys | {"bins_per_job": "auto"})
     packed = study.table()
     timing = study.forget(*PLANNED).run(*options, through=through, **keys)
-    assert study.table() == packed
+    pd.testing.assert_frame_equal(study.table(), packed, rtol=1e-10, atol=1e-14)
     print(f"\n{timing.stage('bins')[0]:,} bin jobs gave the packed run's table in {timing.wall:.0f} s.")
 
 

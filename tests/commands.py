@@ -57,6 +57,10 @@ class Project:
     def table_bytes(self):
         return (self.output / "results.tsv.gz").read_bytes()
 
+    def assert_same_results(self, other):
+        """Bins that are batched otherwise may round otherwise."""
+        pd.testing.assert_frame_equal(self.results(), other.results(), rtol=1e-10, atol=1e-14)
+
     def partials(self):
         """Each partial file, with when it was written."""
         return {path.name: path.stat().st_mtime_ns for path in sorted(self.output.glob("bins/*.h5"))}

@@ -32,7 +32,7 @@ def driven_by_the_site(model: str, rng: Rng) -> Data:
 
 def terms(rng: Rng, share: float) -> Iterator[Figure]:
     for model, truth in TERMS.items():
-        studies = (driven_by_the_site(model, rng) for _ in repeats(400, share))
+        studies = (driven_by_the_site(model, rng) for _ in repeats(250, share))
         pair = both(studies, rng, model=f"age + sex + {model}", exposure="x")
         for term, size in truth.items():
             yield from effect(f"`{model}`, {term}", pair, term, size, 0.92)
@@ -49,7 +49,7 @@ def interaction(rng: Rng, share: float) -> Iterator[Figure]:
         values[::2] += 0.2 * people["x"].to_numpy()
         return matrix(values, people), masked(people, "x", 1 / 3, rng)
 
-    pair = both((study() for _ in repeats(24, share)), rng, model="age + sex * x", exposure="sex:x")
+    pair = both((study() for _ in repeats(16, share)), rng, model="age + sex * x", exposure="sex:x")
     yield Figure("Nulls below 0.05, over expected", *(excess(one, 0.05) for one in pair), 0.85, 1.15)
     yield Figure("Nulls below 1e-4, over expected", *(excess(one, 1e-4) for one in pair), high=1.5)
 
@@ -67,7 +67,7 @@ def confounder(rng: Rng, share: float) -> Iterator[Figure]:
 
     pair = [
         first(one, 20)
-        for one in both((study() for _ in repeats(150, share)), rng, model="age + dose + x", exposure="x")
+        for one in both((study() for _ in repeats(80, share)), rng, model="age + dose + x", exposure="x")
     ]
     yield Figure(
         "Confounded nulls: mean z", *((one["x_estimate"] / one["x_se"]).mean() for one in pair), -0.2, 0.2

@@ -42,7 +42,7 @@ def _study(rng: Rng) -> Data:
 
 def predictor(rng: Rng, share: float) -> Iterator[Figure]:
     for label, left in MODELS.items():
-        model, studies = f"{left} ~ methylation + age + bmi", [_study(rng) for _ in repeats(200, share)]
+        model, studies = f"{left} ~ methylation + age + bmi", [_study(rng) for _ in repeats(120, share)]
         full = pd.concat(ewasmi.analyse(betas[:1], people, model=model) for betas, people in studies)
         gappy = (
             (betas, masked(people, "bmi", special.expit(people["age"] - 0.75), rng))

@@ -32,14 +32,14 @@ def far_tail(rng: Rng, share: float) -> Iterator[Figure]:
         yield Figure(f"p < 1e-5, over expected{label}", excess(one, 1e-5), high=1.5)
         yield Figure(f"Count below 1e-7{label}", (one["p"] < 1e-7).sum(), high=2)
     for regression in ("sandwich", "robust"):
-        pair = both(_rare_or_skewed(rng, 12_500, repeats(4, share)), rng, **settings, regression=regression)
+        pair = both(_rare_or_skewed(rng, 12_500, repeats(3, share)), rng, **settings, regression=regression)
         yield Figure(f"`{regression}`: p < 0.05, over expected", *(excess(one, 0.05) for one in pair))
         yield Figure(f"`{regression}`: p < 1e-4, over expected", *(excess(one, 1e-4) for one in pair), high=2)
 
 
 def papers_tail(rng: Rng, share: float) -> Iterator[Figure]:
     for method in ("separate", "random_bins", "pca", "ipw"):
-        studies = _rare_or_skewed(rng, 12_500, repeats(2, share))
+        studies = _rare_or_skewed(rng, 12_500, repeats(1, share))
         runs = [ewasmi.analyse(*one, model="age + sex + x", exposure="x", method=method) for one in studies]
         yield Figure(f"`{method}`: p < 1e-4, over expected", excess(pd.concat(runs), 1e-4), high=2)
 

@@ -227,3 +227,15 @@ def test_no_formula_reaches_a_call_or_an_attribute(pieces):
 def test_an_oversized_formula_is_refused_before_it_is_expanded(model):
     with pytest.raises(InputError, match="Shorten it"):
         parse(model, "x")
+
+
+@pytest.mark.parametrize("others", [{"drinks": 0.3}, {"drinks": 0.3, "sex": 0.3}, {"age": 0.3}])
+def test_several_incomplete_variables_are_no_worse_than_dropping_people(others):
+    betas, people = study(400, 200, [], smoking=0.3, **others)
+    people["age"] = people["age"].round()
+    ours, cases = (
+        analyse(betas, people, model="age + sex + drinks + smoking", method=one)
+        for one in ("score_bins", "complete_case")
+    )
+    assert (of_terms(ours, "se") < of_terms(cases, "se")).mean() > 0.95
+    assert 0.4 < ours["p"].median() < 0.6

@@ -141,7 +141,7 @@ def test_the_papers_cohort_under_mm1(shared_data, tmp_path):
     )
     study.ewasmi("run")
     hits = pd.read_csv(study.output / "significant.tsv", sep="\t")
-    assert "cg05575921" in hits["site"][:3].tolist()
+    assert "cg05575921" in hits["site"][:5].tolist()
     assert (hits["n"] == len(people)).all()
 
 

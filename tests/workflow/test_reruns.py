@@ -49,7 +49,7 @@ def test_a_bad_bin_and_a_killed_job_lose_nothing_else(fresh, clean):
 
     before = fresh.partials()
     fresh.ewasmi("run")
-    assert fresh.table_bytes() == clean.table_bytes()
+    fresh.assert_same_results(clean)
     assert before.items() < fresh.partials().items()
     assert sorted(name[17:-3] for name in fresh.partials().keys() - before) == ["00001-00001", "00004-00005"]
     assert "6 done, 0 failed, 0 pending" in fresh.ewasmi("status")
@@ -82,7 +82,7 @@ def test_truncated_and_deleted_partial_files_are_remade(finished, clean):
     deleted.unlink()
     assert "2 done, 2 failed, 2 pending" in finished.ewasmi("status")
     finished.set(bins_per_job=1).ewasmi("run", "--cores", "1")
-    assert finished.table_bytes() == clean.table_bytes()
+    finished.assert_same_results(clean)
     assert len(finished.partials()) == 5
     assert finished.partials()[kept.name] == clean.partials()[kept.name]
 

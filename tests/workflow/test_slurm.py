@@ -34,7 +34,7 @@ def test_a_cancelled_job_is_retried_and_the_numbers_are_the_local_ones(fresh, cl
         {LIST_JOBS}
     """
     jobs = on_slurm(fresh.set(bins_per_job="auto"), script, fresh.sabotage(hook))
-    assert fresh.table_bytes() == clean.table_bytes()
+    fresh.assert_same_results(clean)
     assert len(fresh.partials()) == json.loads((fresh.output / "run.json").read_text())["bins"] == 6
     [cancelled] = [job for job in jobs if job["state"] == "CANCELLED"]
     [retried] = [job for job in jobs if job["rule"] == cancelled["rule"] and job["state"] == "COMPLETED"]

@@ -122,7 +122,7 @@ def complete(
         else drawn[:imputations, target.missing]
         for target, inside, drawn in zip(targets, in_model, chains.values, strict=True)
     }
-    draws = np.maximum(by_row("chances"), 1e-100) * by_row("draws")
+    draws = np.where(prior[first:, 0] > 0, prior[first:, 0], np.inf) * by_row("draws")
     mixing = chains.autocorrelation if len(targets) > 1 else {}
     return Completions(
         samples, stack, unshifted, draws[:, None], imputed, mixing, len(chains.values[0]), chains.sweeps
