@@ -131,7 +131,7 @@ $defs:
         description: Variables that help to impute and are not in the model.
       method:
         default: score_bins
-        description: Which sites are in each imputation model.
+        description: How the gaps are handled. The others are there to compare with.
         enum: [score_bins, complete_case, separate, random_bins, naive, wu, wu_bins, pca, ipw]
         type: string
       imputer:
@@ -139,8 +139,8 @@ $defs:
         description: For the paper's methods. `polyreg` gives the paper's own draws, whose p-values are too small.
         enum: [bayesian, polyreg]
         type: string
-      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` weighs them for each site, and
-          draws at least 100.', maximum: 1000, minimum: 2, type: integer}
+      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` draws at least 100, for samples
+          with several gaps.', maximum: 1000, minimum: 2, type: integer}
       bin_size:
         anyOf:
         - {const: auto, type: string}
@@ -474,7 +474,7 @@ $defs:
         description: Variables that help to impute and are not in the model.
       method:
         default: score_bins
-        description: Which sites are in each imputation model.
+        description: How the gaps are handled. The others are there to compare with.
         enum: [score_bins, complete_case, separate, random_bins, naive, wu, wu_bins, pca, ipw]
         type: string
       imputer:
@@ -482,8 +482,8 @@ $defs:
         description: For the paper's methods. `polyreg` gives the paper's own draws, whose p-values are too small.
         enum: [bayesian, polyreg]
         type: string
-      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` weighs them for each site, and
-          draws at least 100.', maximum: 1000, minimum: 2, type: integer}
+      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` draws at least 100, for samples
+          with several gaps.', maximum: 1000, minimum: 2, type: integer}
       bin_size:
         anyOf:
         - {const: auto, type: string}
@@ -761,7 +761,7 @@ $defs:
         description: Variables that help to impute and are not in the model.
       method:
         default: score_bins
-        description: Which sites are in each imputation model.
+        description: How the gaps are handled. The others are there to compare with.
         enum: [score_bins, complete_case, separate, random_bins, naive, wu, wu_bins, pca, ipw]
         type: string
       imputer:
@@ -769,8 +769,8 @@ $defs:
         description: For the paper's methods. `polyreg` gives the paper's own draws, whose p-values are too small.
         enum: [bayesian, polyreg]
         type: string
-      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` weighs them for each site, and
-          draws at least 100.', maximum: 1000, minimum: 2, type: integer}
+      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` draws at least 100, for samples
+          with several gaps.', maximum: 1000, minimum: 2, type: integer}
       bin_size:
         anyOf:
         - {const: auto, type: string}

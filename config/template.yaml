@@ -3,8 +3,8 @@
 
 methylation: betas.csv.gz # Sites by samples, or samples by sites.
 samples: samples.csv # One row a sample, matched to the matrix by id. Several tables: [a.csv, b.xlsx].
-model: age + sex + smoking # Each site is regressed on these.
-exposure: smoking # The variable that is tested.
+model: age + sex + smoking # An R formula. Each site is regressed on it.
+exposure: smoking # The variable, or the term, that is tested.
 
 # Types are inferred where they are plain. The first level is the reference. Such as:
 # variables:
@@ -14,7 +14,7 @@ exposure: smoking # The variable that is tested.
 # sample_id: auto
 
 # method: score_bins # complete_case | separate | random_bins | naive | wu | wu_bins | pca | ipw
-# imputer: bayesian # polyreg gives the draws of Mills et al. 2019, whose p-values are too small.
+# imputer: bayesian # For the paper's methods. polyreg gives its own draws, whose p-values are too small.
 # imputations: 100
 # bin_size: auto
 # bins_per_job: auto
@@ -23,7 +23,11 @@ exposure: smoking # The variable that is tested.
 # scale: as_given # standardised | m_value
 # outliers: keep # iqr | winsorise
 # regression: least_squares # sandwich | robust
+# tails: corrected # normal gives the numbers of lm and rlm.
+# surrogate_variables: 0 # A number, or auto.
 # principal_components: 0
+# subset: {} # Such as {sex: male, age: {min: 18}}.
+# min_call_rate: 0
 # exclude_samples: [] # Ids, files of ids, or both.
 # exclude_sites: []
 # exclude_chromosomes: [] # Such as [X, Y]; it needs the manifest.

@@ -44,11 +44,11 @@ class Settings(Exclusions):
     auxiliary: OneOrMore[str] = Field(default=[])
     """Variables that help to impute and are not in the model."""
     method: Method = "score_bins"
-    """Which sites are in each imputation model."""
+    """How the gaps are handled. The others are there to compare with."""
     imputer: Imputer = "bayesian"
     """For the paper's methods. `polyreg` gives the paper's own draws, whose p-values are too small."""
     imputations: int = Field(100, ge=2, le=1000)
-    """The number of imputed data sets. `score_bins` weighs them for each site, and draws at least 100."""
+    """The number of imputed data sets. `score_bins` draws at least 100, for samples with several gaps."""
     bin_size: Count = "auto"
     """Sites in a bin. `auto` is a tenth of the samples, at most 150, and less if few are observed."""
     thinning: Count = "auto"
