@@ -55,7 +55,7 @@ def real_hits(rng: Rng, share: float) -> Iterator[Figure]:
 def chips(rng: Rng, share: float) -> Iterator[Figure]:
     betas, people = public_cohort("gse42861")
     settings = {"model": "ra + age + sex + factor(sentrix_id)", "exposure": "ra", "bonferroni_tests": 482_739}
-    full, rounds = ewasmi.analyse(betas, people, **settings), repeats(20, share)
+    full, rounds = ewasmi.analyse(betas, people, **settings), repeats(60, share)
     pair = both(((betas, masked(people, "ra", 0.35, rng)) for _ in rounds), rng, **settings)
     truth = full.filter(like="_estimate").iloc[:, 0][full["significant"]]
     ours, theirs = (

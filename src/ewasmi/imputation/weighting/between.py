@@ -77,12 +77,16 @@ class Weighting:
         return between + chance, chance
 
 
-def taken_back(estimate: np.ndarray, total: np.ndarray, linear: np.ndarray) -> np.ndarray:
+def taken_back(
+    estimate: np.ndarray, total: np.ndarray, linear: np.ndarray, covariance: np.ndarray
+) -> np.ndarray:
     """(sites, terms, terms) the variance to add for what a site gains by predicting its own exposure.
 
     Rubin's rules measure the missing information at the estimated effect, and a chance effect lowers it as a
-    real one does. The site model's linear estimate has the covariance that holds without an effect. This is
-    the least that must be added to `total`, along the estimate, for its Wald statistic to be no larger.
+    real one does. The site model's `linear` estimate has the `covariance` that holds without an effect. This
+    is the least that must be added to `total`, along the estimate, for its Wald statistic to be no larger
+    than that covariance gives one of the two estimates.
     """
-    own, most = np.maximum(quadratic_form(estimate, np.array([total, linear])), 1e-100)
+    own = np.maximum(quadratic_form(estimate, total), 1e-100)
+    most = quadratic_form(np.array([estimate, linear]), covariance).max(axis=0).clip(1e-100)
     return np.fmax(1 / most - 1 / own, 0)[:, None, None] * estimate[:, None] * estimate[:, :, None]

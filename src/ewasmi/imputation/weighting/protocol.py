@@ -22,8 +22,8 @@ class Evidence:
     """(sites,) the variance that the gaps add to an incomplete sample."""
     root: np.ndarray
     """Of the coefficients' covariance R' R: (sites, p, p), or (sites, p) if it is diagonal."""
-    linear: np.ndarray | None = None
-    """(sites, terms, terms) the covariance of the estimate of `LinearTest`, where that is cheap to know."""
+    linear: tuple[np.ndarray, np.ndarray] | None = None
+    """The estimate of `LinearTest` and its (sites, terms, terms) covariance, where they are cheap to know."""
 
 
 @dataclass(frozen=True)

@@ -60,10 +60,10 @@ class Unrelated:
         if self.robust:
             inside = huber.inliers(pulls, residuals, batch.counts)
             scale = np.einsum("ns,ns->s", pulls, pulls).clip(EXACT) / inside
-            error = scale * batch.counts**2 / (inside * fit.df)
+            error = direct = scale * batch.counts**2 / (inside * fit.df)
         else:
             scale = np.einsum("ns,ns->s", pulls, residuals).clip(EXACT) / batch.counts
-            error = np.maximum(fit.variance, self._mean_squares(residuals, batch)[0] * batch.counts / fit.df)
+            error, direct = fit.variance, self._mean_squares(residuals, batch)[0] * batch.counts / fit.df
         scale /= widened
 
         lacking = part.predict(calibration.lift @ fit.coefficients)
@@ -76,8 +76,10 @@ class Unrelated:
         pulls *= 1 / scale
         lacking *= pulls
         root = (fit.root.T * np.sqrt(error)).T
+        # The complete samples' own variance owes nothing to the estimated effect.
         whitened = root[:, None] * self.to_estimate if root.ndim == 2 else self.to_estimate @ root.mT
-        linear = np.vecdot(whitened[:, None], whitened[:, :, None])
+        covariance = np.vecdot(whitened[:, None], whitened[:, :, None]) * (direct / error)[:, None, None]
+        linear = (self.to_estimate @ fit.coefficients).T, covariance
         return Evidence(
             lacking, pulls, 1 / scale[None], calibration.unexplained(fit.coefficients), root, linear
         )

@@ -9,6 +9,8 @@ from ewasmi.model.fitters.protocol import Batch, Errors
 from ewasmi.model.stack import Factor
 from ewasmi.stats.linalg import cross
 
+_LEAST_SHARE = 0.8
+
 
 @dataclass(frozen=True)
 class Estimating:
@@ -40,14 +42,14 @@ class Sandwich:
     kind: str
     """HC0 to HC3."""
     floored: bool
-    """Whether to hold the errors to no less than a common variance gives. Those of a rare level come from a
+    """Whether to hold the errors to most of what a common variance gives. Those of a rare level come from a
     few residuals, and are often far too small."""
 
     def of(self, equations: Estimating) -> Errors:
         batch, levers = equations.batch, equations.levers
         df = np.maximum(batch.counts - equations.factor.rank, 1)
         squares = batch.weights * equations.pulls**2
-        common = squares.sum(axis=0) / df
+        common = _LEAST_SHARE * squares.sum(axis=0) / df
         if self.kind == "HC1":
             squares *= batch.counts / df
         elif self.kind != "HC0":
