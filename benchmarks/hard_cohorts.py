@@ -2,7 +2,8 @@
 
     python benchmarks/hard_cohorts.py [--seed 1] [--share 1.0] [PART ...]
 
-EWASMI_DATA names the folder of the public data. The exit status is 1 if a target is missed.
+EWASMI_DATA names the folder of the public data, and the part `peers` needs R with smcfcs and sva.
+The exit status is 1 if a target is missed.
 """
 
 import sys
@@ -11,9 +12,9 @@ import warnings
 import click
 import numpy as np
 from accuracy import print_row, verdict
-from hard import models, outcomes, structure, tails
+from hard import models, outcomes, peers, structure, tails
 
-PARTS = tails.PARTS | models.PARTS | structure.PARTS | outcomes.PARTS
+PARTS = tails.PARTS | models.PARTS | structure.PARTS | outcomes.PARTS | peers.PARTS
 
 
 @click.command(help=__doc__)

@@ -25,19 +25,17 @@ PAPER = read_keys(Path(__file__).parents[1] / "config/simulation_full.yaml") | {
     "variables": {"smoking": {"levels": ["never", "former", "current"]}},
     "illustration_repeats": 0,
 }
-DEFAULT = {"method": "score_bins", "imputer": "bayesian", "bin_size": "auto"}
 SMALL_BINS = {"method": "random_bins", "bin_size": 45}
 STUDIES = {
-    "real": {"methods": [*PAPER["methods"], DEFAULT], "repeats": 50},
+    "real": {"methods": PAPER["methods"], "repeats": 50},
     "nulls": {
-        "methods": ["complete_case", "random_bins", "naive", "wu", DEFAULT],
+        "methods": ["complete_case", "random_bins", "naive", "wu"],
         "null_sites": 20_000,
         "repeats": 20,
         "illustration_repeats": 1000,
     },
     "reduced": {"reduce_to": 2000, "repeats": 100},
-    "reduced-default": {"methods": [DEFAULT], "reduce_to": 2000, "repeats": 1000},
-    "full": {"methods": ["complete_case", SMALL_BINS, DEFAULT], "repeats": 10},
+    "full": {"methods": ["complete_case", SMALL_BINS], "repeats": 10},
     "full-others": {"methods": [{"method": "random_bins", "bin_size": 150}, "naive", "wu"], "repeats": 3},
 }
 KEYS = {"mechanism": "Mechanism", "label": "Method"}

@@ -33,6 +33,12 @@ from ewasmi.workflow.gather import collect
 
 ARRAY = 482_739
 STAGES = ("prepare", "plan", "bins", "gather")
+IN_R = """
+betas <- as.matrix(data.table::fread(cmd = "gzip -dc betas.csv.gz", nThread = 2), rownames = 1)
+people <- na.omit(read.csv("samples.csv", row.names = 1))
+fit <- limma::eBayes(limma::lmFit(betas[, rownames(people)], model.matrix(~ age + sex + smoking, people)))
+data.table::fwrite(limma::topTable(fit, 4:5, Inf), "limma.tsv.gz", sep = "\\t", row.names = TRUE)
+"""
 # Each job's process leaves a line as it ends.
 HOOK = """\
 import atexit, json, os, re, sys, time
@@ -138,6 +144,10 @@ def array(root):
     whole = study.run("--cores", "2")
     stages(whole)
     row("all, with Snakemake", len(whole.jobs), whole.wall, whole.cpu, whole.jobs["peak"].max())
+    start = time.time()
+    subprocess.run(["Rscript", "-e", IN_R], cwd=study.folder, check=True)
+    in_r = time.time() - start
+    print(f"\nfread and limma on the complete cases: {in_r:.1f} s, {in_r / whole.wall:.2f} times ours.")
     one_core, call = study.forget(*PLANNED).run("--cores", "1"), study.python_cpu()
     gain = one_core.stage("bins")[1] / whole.stage("bins")[1]
     print(

@@ -13,6 +13,7 @@ variables:
     column: gender
 scale: standardised
 bonferroni_tests: 482739
+tails: normal # As in the paper.
 
 # The paper's eight rows.
 # To set the default beside them, add {method: score_bins, imputer: bayesian, bin_size: auto}.

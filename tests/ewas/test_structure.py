@@ -194,3 +194,12 @@ def test_any_small_study_gives_results_or_a_refusal(seed, samples, keys):
     fitted = results[results["note"] == ""].select_dtypes(float)
     assert np.isfinite(fitted.drop(columns=fitted.filter(like="_df"))).all(axis=None)
     assert results["p"].notna().sum() == len(fitted) and fitted["p"].between(0, 1).all()
+
+
+def test_a_variable_that_is_a_persons_only_within_the_subset_is_filled_there():
+    betas, people = paired(5)
+    people["kept"] = np.where(people["person"] < 100, "yes", "no")
+    people.loc[people["kept"] == "no", "x"] = np.arange(40) / 10
+    fewer = people.assign(x=people["x"].mask(np.arange(len(people)) % 6 == 0))
+    results = (ewasmi.analyse(betas, one, **PAIRED, subset={"kept": "yes"}) for one in (fewer, people))
+    pd.testing.assert_frame_equal(*results)

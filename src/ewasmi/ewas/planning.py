@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ewasmi.cohort.clusters import filled_within
 from ewasmi.cohort.cohort import Cohort
 from ewasmi.config.analysis import Settings
 from ewasmi.ewas import paper
@@ -86,6 +87,13 @@ class Planned:
 
 def size_up(cohort: Cohort, settings: Settings) -> tuple[Covariates, Sizing]:
     """The model's columns and sizes. Stop at any fault of the model or the cohort, without reading a site."""
+    if (
+        clusters := cohort.clusters
+    ) is not None:  # A subset or a simulation's mask may have left more to fill.
+        variables, auxiliary = (
+            tuple(filled_within(v, clusters) for v in own) for own in (cohort.variables, cohort.auxiliary)
+        )
+        cohort = replace(cohort, variables=variables, auxiliary=auxiliary)
     covariates, method = (
         build_covariates(cohort, parse(settings.model, settings.exposure)),
         METHODS[settings.method],
@@ -137,4 +145,4 @@ def make_plan(cohort: Cohort, read: Reader, rows: np.ndarray, settings: Settings
     study = Study(sites, covariates, sizing, settings, findings)
     plan = method.plan(study) if covariates.incomplete else study.complete_cases()
     compared = bool(covariates.incomplete) and method.plan is not Study.complete_cases
-    return Planned(plan, cohort, covariates.terms, study.unimputed if compared else None, findings)
+    return Planned(plan, covariates.cohort, covariates.terms, study.unimputed if compared else None, findings)
