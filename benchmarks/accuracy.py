@@ -90,7 +90,7 @@ def main(methods: tuple[str, ...], masks: int) -> None:
         print_row([f"`{method}`", f"{own['former'] ** 0.5:.4f}", *(f"{share:.1%}" for share in shares)])
     if "score_bins" in figures:
         own, cases = figures["score_bins"], figures["complete_case"]
-        click.echo(f"\nAt least 30% of the squares saved: {verdict(own['former'] <= 0.75 * cases['former'])}")
+        click.echo(f"\nAt least 30% of the squares saved: {verdict(own['former'] <= 0.7 * cases['former'])}")
         click.echo(f"More hits found than the complete cases find: {verdict(own['found'] > cases['found'])}")
         click.echo(f"At most 8% of its hits not among them: {verdict(own['other'] <= 0.08 * own[2:].sum())}")
 

@@ -236,3 +236,12 @@ def test_delta_leaves_a_stratum_with_nothing_missing_as_it_is():
     people = people[people["smoking"].notna() | (people["sex"] == "male")]
     shifted = analyse(betas, people, delta={"smoking": 1}, **women)
     assert shifted["p"].equals(analyse(betas, people, **women)["p"])
+
+
+@pytest.mark.parametrize(
+    "stages", [["I", "II", "III", "IV"], ["Stage I", "Stage IA", "Stage II", "Stage IIB"]]
+)
+def test_roman_numerals_are_not_taken_for_misspellings(stages):
+    betas, people = study(sites=2)
+    people["stage"] = np.repeat(stages, [60, 5, 80, 5])
+    assert analyse(betas, people, model="stage + smoking")["p"].notna().all()

@@ -309,7 +309,8 @@ def _inferred_order(
 
 def _two_spellings(counts: Counter[str]) -> tuple[str, str] | None:
     """An initial beside its word, or a rare level that holds a common one or is nearly it."""
-    words = sorted(key for key in counts if not re.search(r"\d", key))
+    # Numbered levels, such as `stage II` and `stage IIIA`, are rightly alike.
+    words = sorted(key for key in counts if not re.search(r"\d|\b(?:i{1,3}|iv|vi{0,3})[abc]?$", key))
     for key in words if 2 < len(words) <= 2 * MOST_CODED_LEVELS else []:
         common = [other for other in words if counts[other] > 5 * counts[key]]
         alike = [other for other in words if len(key) == 1 and len(other) > 2 and other[0] == key]

@@ -14,7 +14,7 @@ from ewasmi.ewas.bins import CHAINS, Plan, generator
 from ewasmi.ewas.regressions import Regression, regression
 from ewasmi.ewas.sites import Sites
 from ewasmi.ewas.sizing import SHARED_BLOCK, Sizing, bin_bounds, check_complete_cases
-from ewasmi.ewas.tails import CORRECTED_BELOW, Tails
+from ewasmi.ewas.tails import CORRECTED_BELOW, COSTLY_CORRECTED_BELOW, Tails
 from ewasmi.ewas.turns import Turns
 from ewasmi.ewas.weighted import Weighted
 from ewasmi.imputation.weighting.between import Weighting
@@ -102,7 +102,8 @@ class Study:
 
         tails = None
         if settings.tails == "corrected":
-            thresholds = np.sqrt(special.chdtri([*[1] * len(contrasts), k], CORRECTED_BELOW))
+            level = COSTLY_CORRECTED_BELOW if covariates.response else CORRECTED_BELOW
+            thresholds = np.sqrt(special.chdtri([*[1] * len(contrasts), k], level))
             guarded = not settings.moderated and not (settings.delta and analysis.spectrum)
             turns = Turns(samples, stack, max(k * len(samples), width * max(width, own_design)), own_design)
             tails = Tails(

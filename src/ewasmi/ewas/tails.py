@@ -16,7 +16,8 @@ from ewasmi.stats.linalg import whitener
 from ewasmi.stats.moments import FITTED, root_statistics
 from ewasmi.stats.saddlepoint import tail_factor
 
-CORRECTED_BELOW = 5e-3
+CORRECTED_BELOW, COSTLY_CORRECTED_BELOW = 0.005, 0.05
+"""The second is for methylation as a predictor, beside whose fit the correction costs little."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Tails:
     turns: Turns
     model: SiteModel
     thresholds: np.ndarray
-    """(tests,) the root statistics at which p is CORRECTED_BELOW."""
+    """(tests,) the root statistics beyond which a test is corrected."""
     guarded: bool
     """If not, a test only takes the second one's saddlepoint factor, as it knows more than that one."""
     robust: bool

@@ -57,9 +57,7 @@ class Weighting:
             own -= means
         np.multiply(influence, chances, out=weighted)
         once = weighted / part.spread(part.unit_sizes) if shared else weighted
-        # Residuals are smaller than errors, as the fit has seen them.
-        free = np.maximum(batch.counts - batch.stack.width, 1) / np.maximum(batch.counts, 1)
-        between, drawn = cross(once, influence) / free[:, None, None], slice(self._first_drawn, None)
+        between, drawn = cross(once, influence) / evidence.room[:, None, None], slice(self._first_drawn, None)
         chance = cross(once[:, drawn] / self.draws[drawn], weighted[:, drawn])
 
         weighted *= evidence.pulls

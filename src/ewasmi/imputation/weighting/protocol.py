@@ -22,6 +22,8 @@ class Evidence:
     """(sites,) the variance that the gaps add to an incomplete sample."""
     root: np.ndarray
     """Of the coefficients' covariance R' R: (sites, p, p), or (sites, p) if it is diagonal."""
+    room: np.ndarray
+    """(sites or 1,) the variance of a residual over that of its error, since the fit has seen it."""
     linear: tuple[np.ndarray, np.ndarray] | None = None
     """The estimate of `LinearTest` and its (sites, terms, terms) covariance, where they are cheap to know."""
 

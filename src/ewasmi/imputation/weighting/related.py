@@ -52,7 +52,10 @@ class Related:
         # The variances of a complete sample, as maximum likelihood would have them.
         fitted = profile.total * np.array([profile.share, 1 - profile.share])
         added = np.array([np.einsum("cs,cs->s", one @ slopes, slopes) for one in self._scatters])
-        between, within = np.maximum(fitted - added, fitted / 20) * np.maximum(profile.df, 1) / batch.counts
+        levels = profile.slopes
+        seen = levels.sum(axis=2) * (batch.counts / len(residuals))[:, None]
+        room = np.clip(np.matvec(levels, 1 - profile.leverage) / seen, 0.05, 1).T
+        between, within = np.maximum(fitted - added, fitted / 20) * room
         variance = within[:, None] + between[:, None] * spectrum.values
         if self.robust:
             factor = _dilution(batch, residuals if batch.present is None else residuals * batch.present)
@@ -69,7 +72,12 @@ class Related:
         stiffness = precision.own - precision.shared * part.unit_sizes
         root = root * np.sqrt(profile.total)[:, None, None]
         return Evidence(
-            moves * (back / 2 - pulls), pulls - back, stiffness, calibration.unexplained(coefficients), root
+            moves * (back / 2 - pulls),
+            pulls - back,
+            stiffness,
+            calibration.unexplained(coefficients),
+            root,
+            room[0 if part.unit_sizes.max() > 1 else 1],
         )
 
     def linear_test(self, batch: Batch) -> LinearTest:

@@ -81,7 +81,13 @@ class Unrelated:
         covariance = np.vecdot(whitened[:, None], whitened[:, :, None]) * (direct / error)[:, None, None]
         linear = (self.to_estimate @ fit.coefficients).T, covariance
         return Evidence(
-            lacking, pulls, 1 / scale[None], calibration.unexplained(fit.coefficients), root, linear
+            lacking,
+            pulls,
+            1 / scale[None],
+            calibration.unexplained(fit.coefficients),
+            root,
+            fit.df / batch.counts,
+            linear,
         )
 
     def linear_test(self, batch: Batch) -> LinearTest:
