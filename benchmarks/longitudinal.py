@@ -180,7 +180,7 @@ def framingham(data: Path, masks: int) -> None:
     for seed in range(masks):
         masked = seen & (table["visit"] == 2) & (np.random.default_rng(seed).random(len(table)) < 0.3)
         gaps = table.assign(sbp=table["sbp"].mask(masked), treated=table["treated"].mask(masked))
-        inputs = Inputs(Study(gaps, ()), None)
+        inputs = Inputs(Study(gaps, {}, {}), None)
         for method in ("propensity", "regression", "family"):
             imputed = analyse_method(inputs, method, config.model_copy(update={"seed": seed})).imputed
             mean = imputed["sbp"][np.tile(masked, config.imputations)].mean()

@@ -103,7 +103,7 @@ def two_visits(people, gaps):
     visits[["age", "bmi", "sbp"]] = rng.normal(size=(2 * people, 3))
     visits["treated"] = rng.integers(2, size=2 * people).astype(float)
     visits.loc[(visits["visit"] == 2) & (visits["person"] < gaps), ["sbp", "treated"]] = np.nan
-    return Study(visits, ())
+    return Study(visits, {}, {})
 
 
 @pytest.mark.parametrize(("drawn", "share"), [(-0.2, 0), (0.3, 0.3), (1.4, 1)])
