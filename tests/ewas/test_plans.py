@@ -24,7 +24,7 @@ def assert_same(left, right):
     [
         ("sex * x", lambda x, male: 0.4 * x + 0.5 * x * male),
         ("x + I(x^2)", lambda x, male: 0.4 * x + 0.3 * x**2),
-        ("ns(x, df = 3)", lambda x, male: np.tanh(2 * x)),
+        ("x + I(x^2) + I(x^3)", lambda x, male: 0.6 * x - 0.1 * x**3),
         ("log(x)", lambda x, male: 0.6 * x),
     ],
 )

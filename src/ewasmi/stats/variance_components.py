@@ -77,7 +77,7 @@ class PolygenicModel:
         # A grid comes first: the profile can have two peaks, or its peak on a boundary.
         grid = np.linspace(0, HIGHEST_H2, 21)
         at = int(null.at(grid).deviance.argmin())
-        best = null.at(grid[[at]]).best(1e-9, grid[max(at - 1, 0)], grid[min(at + 1, len(grid) - 1)])
+        best = null.at(grid[[at]]).best(1e-7, grid[max(at - 1, 0)], grid[min(at + 1, len(grid) - 1)])
         h2, total = float(best.share[0]), float(best.total[0])
         components = total * np.array([h2, 1 - h2])
         covariance = np.linalg.pinv(_information(best)) * total**2
