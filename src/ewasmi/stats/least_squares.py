@@ -1,7 +1,8 @@
 """Least squares for many sites in many imputed data sets, from cross-products.
 
-The data sets differ only in a few columns of the incomplete rows, so all the regressions together are one
-matrix product and some small solves. A site with gaps takes those rows' part out of the cross-products.
+The data sets differ only in a few columns of the incomplete rows, so all the regressions together take one
+matrix product and some small solves. For a site with missing values, those samples' contributions are
+subtracted from the cross-products. A group is a set of sites that share their imputed data sets.
 """
 
 from dataclasses import dataclass, fields
@@ -14,12 +15,12 @@ from ewasmi.stats.moments import EXACT, notes
 
 @dataclass(frozen=True)
 class Fits:
-    """The exposure's terms in every imputed data set."""
+    """The estimates of the exposure's terms in every imputed data set, for the sites of all the groups."""
 
     estimate: np.ndarray
     """(sites, terms, imputations)"""
     within: np.ndarray
-    """(sites, terms, terms) the mean of their covariance."""
+    """(sites, terms, terms) the estimates' covariance, averaged over the data sets."""
     wald: np.ndarray
     """(sites, imputations) the joint Wald statistics."""
     variance: np.ndarray
@@ -39,14 +40,17 @@ class Design:
     known: np.ndarray
     """(c, samples) the other columns, the exposure's last; 0 in the incomplete rows."""
     rows: np.ndarray
-    """The incomplete rows."""
+    """(rows,) the indices of the incomplete samples."""
     imputed: np.ndarray
-    """(groups, c, rows, imputations) those columns in those rows."""
+    """(groups, c, rows, imputations) the values of those c columns in the incomplete samples."""
     terms: int
     """How many columns are the exposure's."""
 
     def products(self, rows: np.ndarray) -> np.ndarray:
-        """(groups, c, s, imputations) those columns' products with (groups or 1, s, samples) rows."""
+        """Return the (groups, c, s, imputations) products of the c completed columns with s other vectors.
+
+        `rows` holds the vectors, as (groups or 1, s, samples).
+        """
         products = rows.take(self.rows, axis=-1)[:, None] @ self.imputed
         products += (self.known @ rows.mT)[..., None]
         return products
@@ -54,7 +58,10 @@ class Design:
 
 @dataclass(frozen=True)
 class _Sums:
-    """The cross-products of the columns x, the basis b and the sites y. The first axis is the group."""
+    """The cross-products of the completed columns x, the basis b and the sites y.
+
+    Every field has the group as its first axis, before the axes that are given here.
+    """
 
     xx: np.ndarray
     """(c, c, imputations)"""
@@ -67,7 +74,7 @@ class _Sums:
     yy: np.ndarray
     """(sites,)"""
     free: np.ndarray
-    """The degrees of freedom that the basis leaves."""
+    """The number of samples less the rank of the basis."""
 
 
 def least_squares(design: Design, values: np.ndarray, present: np.ndarray) -> Fits:
@@ -76,9 +83,14 @@ def least_squares(design: Design, values: np.ndarray, present: np.ndarray) -> Fi
     Parameters
     ----------
     values
-        (groups, sites, samples), centred; 0 where missing.
+        (groups, sites, samples) centred; 0 where missing.
     present
-        (groups, sites, samples)
+        (groups, sites, samples) false where missing.
+
+    Returns
+    -------
+    Fits
+        Its first axis has length groups * sites, with one group's sites after another's.
     """
     (groups, sites, samples), (c, _, imputations) = values.shape, design.imputed.shape[1:]
     sums = _Sums(
@@ -95,7 +107,7 @@ def least_squares(design: Design, values: np.ndarray, present: np.ndarray) -> Fi
     if present.all():
         return fits
 
-    # Sites with about as many gaps go together, as each is padded to the most.
+    # Sites with similar numbers of missing values are refitted together, since each is padded to the most.
     absent, width = ~present.reshape(-1, samples), len(design.basis) + c
     sizes = np.frexp(np.count_nonzero(absent, axis=1))[1]
     for size in np.unique(sizes[sizes > 0]).tolist():
@@ -103,14 +115,18 @@ def least_squares(design: Design, values: np.ndarray, present: np.ndarray) -> Fi
         step = max(WORKING_VALUES // ((width + most) * (width + c * imputations)), 1)
         for some in np.split(alike, range(step, len(alike), step)):
             group, site = np.divmod(some, sites)
-            own = _solve(_without(absent[some], sums, group, site, design), squares[group], design.terms)
+            refitted = _solve(_without(absent[some], sums, group, site, design), squares[group], design.terms)
             for field in fields(Fits):
-                getattr(fits, field.name)[some] = getattr(own, field.name)
+                getattr(fits, field.name)[some] = getattr(refitted, field.name)
     return fits
 
 
 def _without(absent: np.ndarray, sums: _Sums, group: np.ndarray, site: np.ndarray, design: Design) -> _Sums:
-    """The sums of some sites, each a group of its own, without the rows that it lacks."""
+    """Return some sites' cross-products with their missing samples taken out.
+
+    `absent` is (sites, samples), and `group` and `site` give each one's place in `sums`. In the result each
+    site is a group of its own, and the basis is orthonormal over its remaining samples.
+    """
     f = len(design.basis)
     at, real = _listed(absent)
     lacking = np.concatenate([design.basis, design.known]).T[at] * real[..., None]
@@ -132,7 +148,13 @@ def _without(absent: np.ndarray, sums: _Sums, group: np.ndarray, site: np.ndarra
 
 
 def _listed(marked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(rows, most) the places that each row marks, padded, and which of them are real."""
+    """Return the column indices that are true in each row of a mask, padded to one length.
+
+    Returns
+    -------
+    indices, real
+        Each (rows, largest count). `real` is false for the padding.
+    """
     counts = np.count_nonzero(marked, axis=1)
     real = np.arange(counts.max()) < counts[:, None]
     at = np.zeros(real.shape, int)
@@ -141,6 +163,10 @@ def _listed(marked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _solve(sums: _Sums, squares: np.ndarray, k: int) -> Fits:
+    """Solve the normal equations, and return the fits of the last `k` columns.
+
+    `squares` is (groups, imputations, c), the columns' sums of squares, against which aliasing is judged.
+    """
     groups, _, sites, imputations = sums.xy.shape
     gram = sums.xx - np.einsum("gifm,gjfm->gijm", sums.xb, sums.xb)
     root, kept = whitener(gram.transpose(0, 3, 1, 2), squares)

@@ -17,11 +17,11 @@ class MultinomialFit:
     information: np.ndarray
     """(..., (levels - 1) p, (levels - 1) p) the posterior precision of the flattened coefficients."""
     log_posterior: np.ndarray
-    """(...)"""
+    """(...) the log-likelihood plus the log prior at the mode, without the prior's normalising constant."""
 
 
 def probabilities(design: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    """(..., n, levels) for a (..., n, p) design."""
+    """Return the (..., n, levels) probabilities, for a (..., n, p) design and a fit's coefficients."""
     return np.exp(_log_probabilities(design, coefficients)).mT
 
 
@@ -78,7 +78,7 @@ def fit_multinomial(
 
 
 def _log_probabilities(design: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-    """(..., levels, n)"""
+    """Return the (..., levels, n) log-probabilities, with the first level as the reference."""
     odds = coefficients @ design.mT
     odds = np.concatenate([np.zeros_like(odds[..., :1, :]), odds], axis=-2)
     odds -= odds.max(axis=-2, keepdims=True)
@@ -86,6 +86,10 @@ def _log_probabilities(design: np.ndarray, coefficients: np.ndarray) -> np.ndarr
 
 
 def _information(design: np.ndarray, fitted: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Return the (..., k p, k p) Fisher information, for the k levels after the reference.
+
+    `fitted` is (..., k, n), their probabilities, and `totals` is (..., 1, n), each row's weight.
+    """
     k, p = fitted.shape[-2], design.shape[-1]
     blocks = np.empty((*fitted.shape[:-2], k, p, k, p))
     for i in range(k):

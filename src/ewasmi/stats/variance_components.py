@@ -96,10 +96,11 @@ class PolygenicModel:
 
 
 def _information(best: Profile) -> np.ndarray:
-    """(2, 2) the observed information on the two variances, for a total of 1 (Harville 1977).
+    """Return the (2, 2) observed information on the two variances, for a total of 1 (Harville 1977).
 
-    With V_i the derivatives of V and P the REML projection, it is y' P V_i P V_j P y less the expected.
-    On a boundary it need not be positive, so the expected is used there.
+    With V_i the derivatives of V and P the REML projection, it is y' P V_i P V_j P y less the expected
+    information. On a boundary it need not be positive definite, so the expected information is returned
+    there.
     """
     [expected], (_, [basis], [residuals], _) = best.information(), best.whitened
     if not 0 < best.share[0] < HIGHEST_H2 - 1e-10:

@@ -1,8 +1,9 @@
-"""The ways to complete each incomplete sample, and their chances before any site is seen.
+"""Each incomplete sample's completions, and their prior probabilities under the covariate model.
 
-A sample that lacks one variable gets that variable's whole distribution: its levels, or a grid of values. One
-that lacks several gets the chains' joint draws. Every term is derived from the completed values, so the
-weights of `site_model.py` make the imputation compatible with the analysis (Bartlett et al. 2015).
+A sample that lacks one variable gets that variable's whole distribution: its levels, or a grid of values. A
+sample that lacks several gets the chains' joint draws. Every term of the model is computed from the completed
+values, so weighting them by the site model makes the imputation compatible with the analysis
+(Bartlett et al. 2015).
 """
 
 from collections import defaultdict
@@ -22,21 +23,26 @@ from ewasmi.stats.linalg import orthonormal, standardised
 
 FEWEST_DRAWS = 100
 _SHARP = 5
-"""Scores and auxiliaries may all but give the variable away, so their priors are this many times wider."""
+"""Scores and auxiliaries may predict the variable almost perfectly, so the priors on their slopes are this
+many times wider."""
 
 
 @dataclass(frozen=True)
 class Completions:
+    """The analysis's design with a row for each completion, and what the report says of the imputation."""
+
     samples: np.ndarray
-    """The cohort's samples, in the order of the stacks."""
+    """(samples,) indices into the cohort, in the order of the stacks: the complete samples first."""
     stack: Stack
-    """The analysis's design, with any `delta`."""
+    """The analysis's design, with the values and probabilities shifted by any `delta`."""
     unshifted: Stack
-    """The same without `delta`, and with the incomplete auxiliaries as its first columns."""
+    """The design for the site model: without `delta`, and with the incomplete auxiliaries as first columns.
+    """
     draws: np.ndarray
-    """(incomplete rows, 1) how many random draws a row stands for; infinite on a grid."""
+    """(incomplete rows, 1) how many of the chains' draws each row stands for. It is infinite for a level or a
+    grid point, which has no Monte Carlo error."""
     imputed: dict[str, np.ndarray]
-    """Each variable's (imputations, missing samples) values, to show."""
+    """For each variable, (imputations, missing samples) draws from the covariate model, for the report."""
     autocorrelation: dict[str, float]
     chains: int
     sweeps: int
@@ -44,15 +50,19 @@ class Completions:
 
 @dataclass(frozen=True)
 class _Unit:
+    """The completions of one sample, or of several samples that are completed together."""
+
     samples: np.ndarray
     values: np.ndarray
     """(variables, completions, samples)"""
     chances: np.ndarray
+    """(completions,) prior probabilities."""
     draws: float
+    """The number of random draws behind them; infinite for levels or a grid."""
 
 
 def complete_cases(covariates: Covariates) -> Completions:
-    """The samples that need no completing."""
+    """Return the design of the complete cases alone, with one row a sample."""
     samples = np.flatnonzero(covariates.complete)
     basis, columns = orthonormal(covariates.fixed[:, samples]).T.copy(), covariates.varying.T[samples]
     stack = Stack(basis, columns, ((len(samples), 1, 1),), np.ones((len(samples), 1)))
@@ -68,9 +78,20 @@ def complete(
     sweeps: int | None,
     rng: np.random.Generator,
 ) -> Completions:
-    """Complete these variables, the most complete first, with (columns, samples) scores among the predictors.
+    """Fit the covariate model, and list every incomplete sample's completions.
 
-    `shifts` are each one's `delta`, for each of its columns.
+    Parameters
+    ----------
+    targets
+        The variables to impute, the most complete first. They may include auxiliaries.
+    scores
+        (columns, samples) methylation scores, which join the predictors.
+    shifts
+        Each target's `delta`: a shift of its mean, or of each level's log-odds against the first.
+    imputations
+        The number of joint draws, which is raised to `FEWEST_DRAWS`.
+    sweeps
+        The number of sweeps of the chained equations; None to choose it from their autocorrelation.
     """
     unknowns = [_unknown(covariates, target, scores) for target in targets]
     chains = Chains(unknowns, max(imputations, FEWEST_DRAWS), rng, sweeps)
@@ -78,36 +99,39 @@ def complete(
     groups = defaultdict(list)
     for unit in _units(chains, in_model):
         groups[unit.values.shape[1:]].append(unit)
-    units, whole = (
-        [unit for _, own in sorted(groups.items()) for unit in own],
-        np.flatnonzero(covariates.complete),
-    )
+    units = [unit for _, alike in sorted(groups.items()) for unit in alike]
+    complete_samples = np.flatnonzero(covariates.complete)
     shapes: tuple[Shape, ...] = (
-        (len(whole), 1, 1),
-        *((len(own), shape[0], shape[1]) for shape, own in sorted(groups.items())),
+        (len(complete_samples), 1, 1),
+        *((len(alike), shape[0], shape[1]) for shape, alike in sorted(groups.items())),
     )
-    samples = np.concatenate([whole, *(unit.samples for unit in units)])
+    samples = np.concatenate([complete_samples, *(unit.samples for unit in units)])
 
     def by_row(name: str) -> np.ndarray:
+        """Return a field of the units with one value for each incomplete row."""
         return np.concatenate([(np.ones(u.values.shape[1:]).T * getattr(u, name)).T.ravel() for u in units])
 
-    first, prior = len(whole), np.r_[np.ones(len(whole)), by_row("chances")][:, None]
+    first, prior = len(complete_samples), np.r_[np.ones(len(complete_samples)), by_row("chances")][:, None]
     stack = Stack(
         orthonormal(covariates.fixed[:, samples]).T.copy(), np.empty((len(prior), 0)), shapes, prior
     )
     sample = samples[stack.sample]
     filled = np.hstack(
-        [[own[0, whole] for own in chains.values], *(u.values.reshape(len(targets), -1) for u in units)]
+        [
+            [own[0, complete_samples] for own in chains.values],
+            *(u.values.reshape(len(targets), -1) for u in units),
+        ]
     )
     values = {name: own[sample] for name, own in covariates.values.items()}
     values |= {target.name: own for target, own in zip(targets, filled, strict=True)}
     auxiliary = []
     for one, own, drawn in zip(unknowns, filled, chains.values, strict=True):
         if one.variable.name not in covariates.values:
-            mean = sum(one.encode(chain[whole]) for chain in drawn) / len(drawn)
+            mean = sum(one.encode(chain[complete_samples]) for chain in drawn) / len(drawn)
             auxiliary.append(np.hstack([mean, one.encode(own[first:])]))
     unshifted = _possible(replace(stack, columns=np.concatenate([*auxiliary, covariates.derive(values)]).T))
 
+    # `delta` multiplies a level's prior odds by exp(delta), and is added to a continuous value.
     tilt = np.zeros(prior.shape)
     for target, shift in zip(targets, shifts, strict=True):
         if target.levels:
@@ -130,16 +154,22 @@ def complete(
 
 
 def _unknown(covariates: Covariates, target: Variable, scores: np.ndarray) -> Unknown:
-    """Confounders are shrunk, since the analysis adjusts for them anyway. What is tested is not, nor is its
-    fit on the confounders: an error along either would leave confounding."""
+    """Return a target with its complete predictors, each assigned to a penalty group.
+
+    The confounders are shrunk, since the analysis adjusts for them anyway. The exposure is not, and nor is
+    its fitted value from the confounders: shrinking either would leave residual confounding. Each complete
+    auxiliary has a penalty of its own.
+    """
     fixed, tested = covariates.fixed, covariates.tested_columns()
     unshrunk = [_SHARP * scores, standardised(tested[~np.isnan(tested).any(axis=1)])]
     if target.name not in variables_of(covariates.tested) and len(fixed) > 1:
         known = ~np.isnan(tested).any(axis=0)
         unshrunk.append(standardised(np.linalg.lstsq(fixed[:, known].T, tested[:, known].T)[0].T @ fixed))
     parts = [(WEAK, fixed[:1]), (SHRUNK, fixed[1:]), *((WEAK, rows) for rows in unshrunk)]
-    whole = [variable for variable in covariates.auxiliary if not variable.missing.any()]
-    parts += [(SHRUNK + 1 + at, _SHARP * scaled(variable)) for at, variable in enumerate(whole)]
+    complete_auxiliaries = [variable for variable in covariates.auxiliary if not variable.missing.any()]
+    parts += [
+        (SHRUNK + 1 + at, _SHARP * scaled(variable)) for at, variable in enumerate(complete_auxiliaries)
+    ]
     clusters = covariates.cohort.clusters
     shared = clusters is not None and is_constant_within(target, clusters)
     return Unknown(
@@ -152,7 +182,11 @@ def _unknown(covariates: Covariates, target: Variable, scores: np.ndarray) -> Un
 
 
 def _units(chains: Chains, in_model: np.ndarray) -> list[_Unit]:
-    """Each sample that lacks a variable of the model; or each person, if the variable is the person's."""
+    """Return the completions of every unit that lacks a variable of the model.
+
+    A unit is one sample, or all the samples of a cluster that lacks a cluster-level variable. `in_model` is
+    (variables,), and false for an auxiliary.
+    """
     gaps, count = chains.gaps, len(chains.values[0])
     label = np.arange(gaps.shape[1])
     for one, own in zip(chains.unknowns, gaps & in_model[:, None], strict=True):
@@ -182,7 +216,10 @@ def _units(chains: Chains, in_model: np.ndarray) -> list[_Unit]:
 
 
 def _possible(stack: Stack) -> Stack:
-    """With no chance for a completion at which a term has no value, and each unit's chances summing to 1."""
+    """Return the stack with probability 0 for impossible completions, and the rest rescaled to sum to 1.
+
+    A completion is impossible if a term has no finite value at it, as with the logarithm of 0.
+    """
     finite = np.isfinite(stack.columns)
     prior = stack.prior * (stack.join(1.0 * ~finite.all(axis=1, keepdims=True)) == 0)
     if not (totals := stack.collect(prior)).all():
@@ -195,11 +232,13 @@ def _possible(stack: Stack) -> Stack:
 def _shown(
     stack: Stack, values: np.ndarray, samples: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """(count, samples) draws from the (rows,) values of these samples of the stack."""
+    """Return (count, samples) random draws of one variable from the prior, for the report.
+
+    `values` is (rows,), the variable in each row of the stack. `samples` are positions in the stack.
+    """
     order = np.argsort(stack.sample, kind="stable")
     sizes = stack.unit_sizes[:, 0]
-    units = np.floor(np.cumsum(1 / sizes) - 0.5 / sizes).astype(int)[
-        samples
-    ]  # A unit's samples are drawn as one.
+    # The samples of a unit share one random number, so that they take the same completion.
+    units = np.floor(np.cumsum(1 / sizes) - 0.5 / sizes).astype(int)[samples]
     points = samples + rng.uniform(1e-6, 1 - 1e-6, (count, units.max() + 1))[:, units]
     return values[order[stack.prior[order, 0].cumsum().searchsorted(points)]]

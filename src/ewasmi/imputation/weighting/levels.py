@@ -1,4 +1,4 @@
-"""A categorical variable: multinomial logistic regression, with ridge penalties that the data choose."""
+"""The model of a categorical variable: a multinomial logistic regression with data-chosen ridge penalties."""
 
 import numpy as np
 from scipy import optimize, special
@@ -11,17 +11,21 @@ _WEAK = 2 / 2.5**2
 _ROUNDS = 5
 _MANY_CONFOUNDERS = 10
 _AS_GOOD = 2.0
-"""A leave-one-out log-likelihood this near to the best is no worse."""
+"""A leave-one-out log-likelihood within this of the best counts as equally good."""
 
 
 class Levels:
-    """Every level has coefficients of its own, so the reference level changes nothing."""
+    """A `Conditional` for a variable with `count` levels.
+
+    The coefficients are (p, levels). No level's are fixed at 0, so the penalty treats all levels alike, and
+    the choice of reference changes nothing.
+    """
 
     def __init__(self, count: int) -> None:
         self.count, self.coefficients, self.penalties = count, np.empty(0), np.empty(0)
 
     def fit(self, training: Training) -> None:
-        """The first call also chooses the penalties."""
+        """Fit the coefficients. The first call also chooses the penalties, which later calls keep."""
         if self.coefficients.size:
             self._refit(training)
             return
@@ -30,15 +34,16 @@ class Levels:
         self.penalties = np.where(training.groups, 10, _WEAK)
         for _ in range(_ROUNDS):
             roots = self._refit(training)
-            used = (1 - self.penalties * (roots**2).sum(axis=1)).sum(axis=0) * (1 - 1 / self.count)
+            effective = (1 - self.penalties * (roots**2).sum(axis=1)).sum(axis=0) * (1 - 1 / self.count)
             self.penalties = likelier_penalties(
-                training.groups, used, np.einsum("pl,pl->p", self.coefficients, self.coefficients), _WEAK
+                training.groups, effective, np.einsum("pl,pl->p", self.coefficients, self.coefficients), _WEAK
             )
         best = self._left_out(training)
         if (confounders := training.groups == SHRUNK).sum() < _MANY_CONFOUNDERS:
             return
-        # Laplace's likelihood shrinks too much where, say, a chip holds only cases. Its missing samples would
-        # then vary where its others do not, and dilute the effect. So shrink as little as predicts as well.
+        # The marginal likelihood shrinks too much where, say, a chip holds only cases. That chip's imputed
+        # values would then vary although its observed ones do not, which dilutes the effect. So the penalty
+        # is halved for as long as leave-one-out prediction stays about as good.
         while self.penalties[confounders][0] > _WEAK / 10:
             before = self.coefficients, self.penalties
             self.penalties = np.where(
@@ -50,16 +55,21 @@ class Levels:
             best = max(best, now)
 
     def _held(self, training: Training) -> np.ndarray:
+        """Return the (rows, levels) indicators of the observed levels, times the rows' weights."""
         return (training.values[:, None] == np.arange(self.count)) * training.weights[:, None]
 
     def _curvature(self, training: Training) -> np.ndarray:
+        """Return (rows, levels) p (1 - p), scaled up because only differences between levels count."""
         fitted = self._chances(training.design)
         return fitted * (1 - fitted) / (1 - 1 / self.count)
 
     def _refit(self, training: Training) -> np.ndarray:
-        """Returns (levels, p, p) the whitener of each level's own block of the information.
+        """Maximise the penalised likelihood at the current penalties.
 
-        These scale the search. The whole information would take time as the cube of the levels.
+        Returns
+        -------
+        (levels, p, p) the whitener of each level's diagonal block of the information. These precondition the
+        search; factoring the whole information would take time as the cube of the number of levels.
         """
         self.penalties[0] = 1e-3
         blocks = weighted_gram(training.design.T, training.weights[:, None] * self._curvature(training))
@@ -68,15 +78,16 @@ class Levels:
         return roots
 
     def _left_out(self, training: Training) -> float:
-        """Refit, and give the log-likelihood with each row left out by one Newton step."""
-        design, roots, held = training.design, self._refit(training), self._held(training)
-        reach = np.column_stack([np.square(design @ root.T).sum(axis=1) for root in roots])
-        residuals = held / training.weights[:, None] - self._chances(design)
-        moves = reach * residuals / np.maximum(1 - reach * self._curvature(training), 0.05)
-        return float((held * special.log_softmax(design @ self.coefficients - moves, axis=1)).sum())
+        """Refit, and return the leave-one-out log-likelihood, approximated by one Newton step a row."""
+        design, roots, counts = training.design, self._refit(training), self._held(training)
+        variances = np.column_stack([np.square(design @ root.T).sum(axis=1) for root in roots])
+        residuals = counts / training.weights[:, None] - self._chances(design)
+        moves = variances * residuals / np.maximum(1 - variances * self._curvature(training), 0.05)
+        return float((counts * special.log_softmax(design @ self.coefficients - moves, axis=1)).sum())
 
-    def _maximise(self, design: np.ndarray, held: np.ndarray, roots: np.ndarray) -> None:
-        start, totals = self.coefficients, held.sum(axis=1, keepdims=True)
+    def _maximise(self, design: np.ndarray, counts: np.ndarray, roots: np.ndarray) -> None:
+        """Update the coefficients by L-BFGS, in the coordinates that the (levels, p, p) `roots` whiten."""
+        start, totals = self.coefficients, counts.sum(axis=1, keepdims=True)
 
         def moved(flat: np.ndarray) -> np.ndarray:
             return start + np.vecmat(flat.reshape(self.count, -1), roots).T
@@ -84,10 +95,9 @@ class Levels:
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
             logs = special.log_softmax((coefficients := moved(flat)).T @ design.T, axis=0).T
             shrinkage = self.penalties[:, None] * coefficients
-            slope = design.T @ (totals * np.exp(logs) - held) + shrinkage
-            return np.vdot(shrinkage, coefficients) / 2 - (held * logs).sum(), np.matvec(
-                roots, slope.T
-            ).ravel()
+            gradient = design.T @ (totals * np.exp(logs) - counts) + shrinkage
+            value = np.vdot(shrinkage, coefficients) / 2 - (counts * logs).sum()
+            return value, np.matvec(roots, gradient.T).ravel()
 
         found = optimize.minimize(
             loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options={"gtol": 1e-2}
@@ -95,6 +105,7 @@ class Levels:
         self.coefficients = moved(found.x)
 
     def _chances(self, design: np.ndarray) -> np.ndarray:
+        """Return the (rows, levels) fitted probabilities."""
         return special.softmax(self.coefficients.T @ design.T, axis=0).T
 
     def grid(self, design: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

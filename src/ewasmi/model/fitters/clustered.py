@@ -1,8 +1,9 @@
-"""Cluster-robust errors that hold with few clusters.
+"""Cluster-robust (CR2) standard errors that stay valid with few clusters.
 
-Residuals are enlarged by (I - H)^-1/2 within each cluster (Bell and McCaffrey 2002). The bias that is left,
-and Satterthwaite's degrees of freedom, are those of a random intercept with the site's own correlation
-(Imbens and Kolesar 2016). Both are tabulated once, for the design with each gap at its mean.
+Each cluster's residuals are multiplied by (I - H)^-1/2, where H is its block of the hat matrix
+(Bell and McCaffrey 2002). The variance's remaining bias and its Satterthwaite degrees of freedom are worked
+out under a random intercept, at the site's own intraclass correlation (Imbens and Kolesar 2016). Both are
+tabulated once over a grid of correlations, for the design with each missing value at its mean.
 """
 
 from dataclasses import dataclass
@@ -16,43 +17,64 @@ from ewasmi.stats.linalg import cross, orthonormal
 from ewasmi.stats.reml import Spectrum
 
 _SHARES = np.linspace(0, 1, 21) ** 2 * 0.999
+"""The grid of intraclass correlations."""
 
 
 @dataclass(frozen=True)
 class Clustered:
+    """Cluster-robust errors for one design. `clustered` builds it."""
+
     hat: Spectrum
-    """Of the hat matrix's blocks."""
+    """The eigendecomposition of each cluster's block of the hat matrix."""
     scales: np.ndarray
-    """(terms, shares) the true variance over the estimate's mean."""
+    """(terms, correlations) the true variance over the expected CR2 variance, which corrects its bias."""
     df: np.ndarray
-    """(terms and contrasts, shares)"""
+    """(terms and contrasts, correlations) Satterthwaite's degrees of freedom."""
 
     @cached_property
     def _sizes(self) -> np.ndarray:
+        """The (clusters, 1) number of samples in each cluster."""
         return _totals(self.hat, np.ones((len(self.hat.values), 1)))
 
     def of(self, equations: Estimating) -> Errors:
+        """Return each site's (sites, terms, terms) covariance and (sites, tests) degrees of freedom.
+
+        The site's intraclass correlation is a moment estimate from its residuals. The joint test takes the
+        harmonic mean of the terms' degrees of freedom.
+        """
         batch, stack, part = equations.batch, equations.batch.stack, equations.batch.stack.incomplete
         weighted = batch.weights * equations.pulls
-        pulls, moves = stack.collect(weighted), stack.collect(weighted * equations.levers)
+        pulls, influence = stack.collect(weighted), stack.collect(weighted * equations.levers)
         added = _enlarged(self.hat, pulls) - pulls
-        totals = _totals(self.hat, moves + stack.collect(batch.weights * equations.levers) * added)
-        # Each completed data set also has its units' own departures from their means.
-        own = part.join(equations.influence - part.spread(moves[:, stack.complete :]))
-        covariance = cross(totals, totals) + cross(own * batch.chances / part.spread(part.unit_sizes), own)
+        totals = _totals(self.hat, influence + stack.collect(batch.weights * equations.levers) * added)
+        # In any one completed data set, each unit's influence also departs from its mean.
+        departures = part.join(equations.influence - part.spread(influence[:, stack.complete :]))
+        expected = departures * batch.chances / part.spread(part.unit_sizes)
+        covariance = cross(totals, totals) + cross(expected, departures)
 
         squares, sums = np.einsum("ns,ns->s", pulls, pulls) + 1e-100, _totals(self.hat, pulls)
         pairs = (self._sizes * (self._sizes - 1)).sum()
-        share = ((sums**2).sum(axis=0) / squares - 1) * len(pulls) / pairs
+        correlation = ((sums**2).sum(axis=0) / squares - 1) * len(pulls) / pairs
         scales, df = (
-            np.array([np.interp(share, _SHARES, row) for row in rows]).T for rows in (self.scales, self.df)
+            np.array([np.interp(correlation, _SHARES, row) for row in rows]).T
+            for rows in (self.scales, self.df)
         )
         covariance *= np.sqrt(scales[:, None] * scales[:, :, None])
         return Errors(covariance, np.column_stack([df, 1 / (1 / df[:, : len(totals)]).mean(axis=1)]))
 
 
 def clustered(members: list[np.ndarray], design: np.ndarray, contrasts: np.ndarray) -> Clustered:
-    """For (clusters, size) members of each size, and a (p, samples) design whose last rows are tested."""
+    """Tabulate the bias and the degrees of freedom of CR2 for one design.
+
+    Parameters
+    ----------
+    members
+        For each size of cluster, the (clusters, size) indices of their samples.
+    design
+        (p, samples), with the exposure's columns last.
+    contrasts
+        (terms and contrasts, terms) the weights of each reported estimate.
+    """
     basis, k = orthonormal(design).T, contrasts.shape[1]
     hat = Spectrum.of((rows, basis[rows] @ basis[rows].mT) for rows in members)
     levers = basis[:, -k:] @ np.linalg.pinv(design[-k:] @ basis[:, -k:]) @ contrasts.T
@@ -60,15 +82,20 @@ def clustered(members: list[np.ndarray], design: np.ndarray, contrasts: np.ndarr
     for lever, enlarged in zip(levers.T[..., None], _enlarged(hat, levers).T[..., None], strict=True):
         products, sums, squares = (_totals(hat, one) for one in (enlarged * basis, enlarged, enlarged**2))
         scale, df = [], []
-        for share in _SHARES:
-            # The clusters' sums have the covariance diag(own) + left right'.
-            own = ((1 - share) * squares + share * sums**2)[:, 0]
-            shared = (1 - share) * products + share * sums * totals
-            inner = (1 - share) * products + share * products @ (totals.T @ totals)
+        for correlation in _SHARES:
+            # The clusters' sums have the covariance diag(on_diagonal) + left right'.
+            on_diagonal = ((1 - correlation) * squares + correlation * sums**2)[:, 0]
+            shared = (1 - correlation) * products + correlation * sums * totals
+            inner = (1 - correlation) * products + correlation * products @ (totals.T @ totals)
             left, right = np.hstack([products, shared]), np.hstack([inner - shared, -products])
-            mean = max(own.sum() + np.vdot(left, right), 1e-100)
-            square = own @ own + 2 * own @ np.vecdot(left, right) + np.vdot(right.T @ left, left.T @ right)
-            scale.append(((1 - share) * (lever**2).sum() + share * (_totals(hat, lever) ** 2).sum()) / mean)
+            mean = max(on_diagonal.sum() + np.vdot(left, right), 1e-100)
+            square = (
+                on_diagonal @ on_diagonal
+                + 2 * on_diagonal @ np.vecdot(left, right)
+                + np.vdot(right.T @ left, left.T @ right)
+            )
+            true = (1 - correlation) * (lever**2).sum() + correlation * (_totals(hat, lever) ** 2).sum()
+            scale.append(true / mean)
             df.append(max(mean**2 / max(square, 1e-200), 1))
         scales.append(scale)
         dfs.append(df)
@@ -76,10 +103,11 @@ def clustered(members: list[np.ndarray], design: np.ndarray, contrasts: np.ndarr
 
 
 def _totals(hat: Spectrum, samples: np.ndarray) -> np.ndarray:
-    """(..., clusters, sites) from (..., samples, sites)."""
+    """Sum (..., samples, sites) values within each cluster, and return (..., clusters, sites)."""
     return np.concatenate([samples.take(rows, axis=-2).sum(axis=-2) for rows in hat.members], axis=-2)
 
 
 def _enlarged(hat: Spectrum, columns: np.ndarray) -> np.ndarray:
-    room = 1 - hat.values
-    return hat.back(hat.rotate(columns) * ((room > 1e-6) / np.sqrt(np.maximum(room, 1e-6)))[:, None])
+    """Return (I - H)^-1/2 times the (samples, sites) columns, with 0 in any direction of leverage 1."""
+    unfitted = 1 - hat.values
+    return hat.back(hat.rotate(columns) * ((unfitted > 1e-6) / np.sqrt(np.maximum(unfitted, 1e-6)))[:, None])

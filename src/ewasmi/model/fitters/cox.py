@@ -13,22 +13,34 @@ from ewasmi.stats.linalg import cross
 
 @dataclass(frozen=True)
 class Cox:
+    """The `Family` of a survival outcome."""
+
     outcome: np.ndarray
     """(samples, 1) 1 for an event."""
     times: np.ndarray
-    """(samples,)"""
+    """(samples,) the time of the event or of censoring."""
     dispersed: ClassVar[bool] = False
 
     @cached_property
     def places(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The samples, latest first and events last among ties; the events' places in that order; and for
-        each event, the first of the events tied with it, and the one after the last."""
+        """The order of the samples that turns sums over risk sets into cumulative sums.
+
+        Returns
+        -------
+        order
+            (samples,) the latest time first and, at equal times, the censored before the events.
+        events
+            (events,) the events' positions in `order`.
+        first, stop
+            (events,) the events that are tied with event e are `events[first[e] : stop[e]]`.
+        """
         order = np.lexsort((self.outcome[:, 0], -self.times))
         events = np.flatnonzero(self.outcome[order, 0])
         times = -self.times[order[events]]
         return order, events, times.searchsorted(times), times.searchsorted(times, "right")
 
     def working(self, batch: Batch, predictor: np.ndarray) -> Working:
+        """Return the martingale residuals and the curvature, at the (rows, sites or 1) log hazard ratios."""
         order, events, first, stop = self.places
         seen = np.ones((len(events), 1)) if batch.present is None else batch.present[order[events]]
         before = np.cumsum(seen, axis=0) - seen
@@ -38,8 +50,8 @@ class Cox:
         stack, hazard = batch.stack, np.exp(np.clip(predictor, -100, 100))
         risks = hazard * batch.weights
         totals = stack.collect(risks)
-        steps = seen / np.maximum(sets.sums(totals), 1e-100)
-        expected = stack.spread(sets.accumulated(steps))
+        increments = seen / np.maximum(sets.sums(totals), 1e-100)
+        expected = stack.spread(sets.accumulated(increments))
 
         columns = np.empty((stack.width + 1, *batch.values.shape))
         f = stack.basis.shape[1]
@@ -47,25 +59,31 @@ class Cox:
         columns[f:-1] = stack.sums(risks).swapaxes(0, 1)
         residuals = stack.spread(self.outcome) - hazard * expected
         return _CoxWorking(
-            residuals, risks * expected, batch, sets, hazard, steps, sets.sums(columns) * steps
+            residuals, risks * expected, batch, sets, hazard, increments, sets.sums(columns) * increments
         )
 
 
 @dataclass(frozen=True)
 class _RiskSets:
+    """Sums over each event's risk set, with Efron's weights for tied events."""
+
     cox: Cox
     gone: np.ndarray
-    """(events, sites or 1) the share of its tied events that has left each event's risk set."""
+    """(events, sites or 1) Efron's fraction: j / d for the j-th of d tied events, counted from 0. That share
+    of each tied sample is taken out of the event's risk set."""
 
     def sums(self, samples: np.ndarray) -> np.ndarray:
-        """(..., events, sites) over each risk set, of (..., samples, sites)."""
+        """Sum (..., samples, sites) values over each event's risk set, and return (..., events, sites)."""
         order, events, first, stop = self.cox.places
         running = np.cumulative_sum(samples.take(order, axis=-2), axis=-2, include_initial=True)
         whole, untied = running.take(events[stop - 1] + 1, axis=-2), running.take(events[first], axis=-2)
         return whole - self.gone * (whole - untied)
 
     def accumulated(self, steps: np.ndarray) -> np.ndarray:
-        """(samples, sites) the sum of (events, sites) steps over the risk sets that hold each sample."""
+        """Return, for each sample, the sum of (events, sites) steps over the events that it is at risk for.
+
+        The result is (samples, sites). For the baseline hazard's increments, it is the cumulative hazard.
+        """
         order, events, first, stop = self.cox.places
         ties, ends = np.unique(first), np.zeros((len(order) + 1, max(steps.shape[1], self.gone.shape[1])))
         ends[events[stop[ties] - 1] + 1] += np.add.reduceat(steps * (1 - self.gone), ties)
@@ -75,19 +93,25 @@ class _RiskSets:
 
 @dataclass(frozen=True)
 class _CoxWorking(Working):
+    """The derivatives, with what is needed to allow for the rows' dependence through the risk sets."""
+
     batch: Batch
     sets: _RiskSets
     hazard: np.ndarray
+    """(rows, sites or 1) each row's hazard ratio."""
     steps: np.ndarray
-    """(events, sites) of the baseline hazard."""
+    """(events, sites) the baseline hazard's increment at each event."""
     means: np.ndarray
-    """(p + 1, events, sites) of the columns in each risk set."""
+    """(p + 1, events, sites) each column's hazard-weighted mean in each risk set; the site is last."""
 
     def shared(self) -> np.ndarray:
         return cross(self.means, self.means)
 
     def influence(self, levers: np.ndarray, inverse: np.ndarray, first: int) -> np.ndarray:
-        """A completion also changes the means of the risk sets that hold it (Lin and Wei 1989)."""
+        """Return the (incomplete rows, sites) influence, from score residuals (Lin and Wei 1989).
+
+        They allow for a completion's effect on the means of the risk sets that contain it.
+        """
         centres = self.sets.accumulated(np.einsum("pes,ps->es", self.means, inverse) * self.steps)
-        own = super().influence(levers, inverse, first)
-        return own + self.hazard[first:] * self.batch.stack.incomplete.spread(centres[first:])
+        direct = super().influence(levers, inverse, first)
+        return direct + self.hazard[first:] * self.batch.stack.incomplete.spread(centres[first:])

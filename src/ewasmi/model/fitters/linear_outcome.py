@@ -1,4 +1,4 @@
-"""A continuous outcome, as in R's `lm`."""
+"""The normal likelihood of a continuous outcome, as in R's `lm`."""
 
 from dataclasses import dataclass
 from typing import ClassVar

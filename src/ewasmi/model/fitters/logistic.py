@@ -1,4 +1,4 @@
-"""A binary outcome, as in R's `glm`."""
+"""The logistic likelihood of a binary outcome, as in R's `glm`."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -16,10 +16,11 @@ class Logistic:
     dispersed: ClassVar[bool] = False
 
     def working(self, batch: Batch, predictor: np.ndarray) -> Working:
-        spared = np.minimum(predictor, 200)
-        np.exp(spared, out=spared)
-        spared += 1
-        np.reciprocal(spared, out=spared)
-        residuals = spared + batch.stack.spread(self.outcome - 1)
-        spared *= 1 - spared
-        return Working(residuals, spared * batch.weights)
+        """Return y - p and the weighted p (1 - p), at the (rows, sites or 1) log-odds."""
+        no_event = np.minimum(predictor, 200)
+        np.exp(no_event, out=no_event)
+        no_event += 1
+        np.reciprocal(no_event, out=no_event)
+        residuals = no_event + batch.stack.spread(self.outcome - 1)
+        no_event *= 1 - no_event
+        return Working(residuals, no_event * batch.weights)

@@ -1,7 +1,7 @@
-"""A random intercept or a polygenic effect, by REML, with each site's own variance ratio.
+"""A linear mixed model with a random intercept or a polygenic effect, fitted by REML at each site.
 
-The ratio and Satterthwaite's degrees of freedom come from one completed data set. The estimate and its
-covariance are then generalised least squares on all the completions.
+A site's variance ratio and Satterthwaite's degrees of freedom come from one completed data set. Its estimate
+and covariance then come from generalised least squares on all the weighted completions.
 """
 
 from dataclasses import dataclass, replace
@@ -17,48 +17,70 @@ from ewasmi.stats.reml import Profile, Spectrum
 
 
 def fitted_profile(spectrum: Spectrum, design: np.ndarray, batch: Batch) -> Profile:
-    """The REML fits of these sites to a rotated (sites or 1, p, samples) design.
+    """Return the REML fit of each site of the batch, at its best variance ratio.
 
-    Each gap gets a column of its own before the others, which removes its sample from the likelihood.
+    `design` is (sites or 1, p, samples), already rotated by `spectrum`. Each sample that a site lacks gets an
+    indicator column, placed before the others. That removes it from the likelihood without a new
+    eigendecomposition.
     """
     samples, sites = batch.values.shape
     if batch.present is not None:
         sample, site = np.nonzero(absent := batch.present == 0)
-        own = np.zeros((samples, sites, absent.sum(axis=0).max()))
-        own[sample, site, absent.cumsum(axis=0)[sample, site] - 1] = 1
+        indicators = np.zeros((samples, sites, absent.sum(axis=0).max()))
+        indicators[sample, site, absent.cumsum(axis=0)[sample, site] - 1] = 1
         design = np.broadcast_to(design, (sites, *design.shape[1:]))
-        design = np.concatenate([spectrum.rotate(own).transpose(1, 2, 0), design], axis=1)
+        design = np.concatenate([spectrum.rotate(indicators).transpose(1, 2, 0), design], axis=1)
     traits = np.ascontiguousarray(spectrum.rotate(batch.values).T)
     return Profile(spectrum.values, design, traits, np.full(sites, 0.3)).best(0.01)
 
 
 @dataclass(frozen=True)
 class UnitPrecision:
-    """The part of the inverse covariance within each incomplete unit: own x I - shared x 11'."""
+    """Each incomplete unit's diagonal block P of the inverse covariance, as own * I - shared * 1 1'."""
 
     part: Stack
     own: np.ndarray
-    """(incomplete samples, sites), as is `shared`."""
+    """(incomplete samples, sites)"""
     shared: np.ndarray
+    """(incomplete samples, sites); 0 for a unit of one sample."""
 
     @classmethod
     def of(
         cls, stack: Stack, spectrum: Spectrum, variance: np.ndarray, residual: np.ndarray
     ) -> UnitPrecision:
-        """From the (sites, samples) rotated variances, and their (sites,) residual component."""
+        """Return the blocks for a stack's incomplete units.
+
+        Parameters
+        ----------
+        variance
+            (sites, samples) the covariance's eigenvalues.
+        residual
+            (sites,) the residual variance, on the same scale.
+        """
         part, on_diagonal = stack.incomplete, spectrum.back(1 / variance.T, power=2)[stack.complete :]
         own = np.where(part.unit_sizes > 1, 1 / residual, on_diagonal)
         return cls(part, own, own - on_diagonal)
 
     def times(self, rows: np.ndarray) -> np.ndarray:
-        """Its product with (incomplete rows, sites)."""
+        """Multiply each completion's (incomplete rows, sites) values by P, and return the same shape."""
         product = self.part.spread(self.own) * rows
         if self.part.unit_sizes.max() > 1:
             product -= self.part.spread(self.shared) * self.part.join(rows.copy())
         return product
 
     def scatter(self, chances: np.ndarray, means: np.ndarray) -> np.ndarray:
-        """(sites, c, c) the mean of D' P D, for the departures D of the columns from these means."""
+        """Return the (sites, c, c) amount that the completions' spread adds to X' V^-1 X.
+
+        It is the expectation of D' P D, summed over the units, where D is a completion's columns less their
+        means.
+
+        Parameters
+        ----------
+        chances
+            (incomplete rows, sites) the completions' probabilities.
+        means
+            (incomplete samples, c, sites) the columns' means under those.
+        """
         part = self.part
         scatter = part.gram(chances * part.spread(self.own))
         scatter -= np.einsum("nis,njs->sij", means * self.own[:, None], means)
@@ -72,9 +94,12 @@ class UnitPrecision:
 
 @dataclass(frozen=True)
 class Mixed:
+    """The `Fitter` for least squares with a random intercept or a pedigree."""
+
     spectrum: Spectrum
+    """The eigendecomposition of the samples' relatedness matrix."""
     contrasts: np.ndarray
-    """(terms and contrasts, terms)"""
+    """(terms and contrasts, terms) the weights of each reported estimate."""
     power: ClassVar[int] = 1
 
     def fit(self, batch: Batch) -> Fit:
@@ -96,39 +121,44 @@ class Mixed:
         coefficients = np.vecmat(np.matvec(root, np.matvec(design, traits)), root)
         inverse = root[:, -k:, -k:].mT @ root[:, -k:] / lengths[-k:, None]
         residuals, slopes = traits - np.vecmat(coefficients, design), coefficients[:, -c:]
-        left = np.vecdot(residuals, residuals) + np.vecdot(slopes, np.matvec(scatter, slopes))
+        residual_squares = np.vecdot(residuals, residuals) + np.vecdot(slopes, np.matvec(scatter, slopes))
         df = len(batch.values) - rank
-        covariance = (left / np.maximum(df, 1))[:, None, None] * inverse[..., -k:] / lengths[-k:]
+        covariance = (residual_squares / np.maximum(df, 1))[:, None, None] * inverse[..., -k:] / lengths[-k:]
 
-        influence = np.empty((k, 0, len(left)))
+        influence = np.empty((k, 0, len(residual_squares)))
         if part.shapes:
-            # Of y on the estimate, and of the mean residuals: both with the inverse covariance applied.
+            # Rows 0 to k - 1 are each sample's weight in the estimates, and row k is V^-1 times the
+            # residuals. Both are for the design at its posterior mean.
             both = np.concatenate([inverse @ design, residuals[:, None]], axis=1) * weights[:, None]
             both = part.spread(self.spectrum.back(both.T)[stack.complete :].swapaxes(0, 1))
-            along = (np.concatenate([inverse[..., -c:], slopes[:, None]], axis=1) / lengths).transpose(
-                1, 2, 0
-            )
+            along = np.concatenate([inverse[..., -c:], slopes[:, None]], axis=1) / lengths
+            along = along.transpose(1, 2, 0)
             moved = part.columns @ along - part.spread(np.einsum("ncs,kcs->kns", means, along))
             influence = moved[:k] * (both[k] - precision.times(moved[k])) - both[:k] * moved[k]
         estimable = (diagonal(root)[:, -k:] ** 2 < 0.01 / RIDGE).all(axis=1)
-        note = notes(df - 1, estimable, left <= EXACT * len(batch.values))
+        note = notes(df - 1, estimable, residual_squares <= EXACT * len(batch.values))
         errors = Errors(covariance, self._satterthwaite(profile, lengths[-k:]))
         return Fit(slopes[:, -k:] / lengths[-k:], errors, influence, note)
 
     def _design(self, stack: Stack, filled: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        """(sites or 1, p, samples) rotated, with these (incomplete samples, c, sites) columns."""
+        """Return the rotated (sites or 1, p, samples) design of one completed data set.
+
+        `filled` is (incomplete samples, c, sites), the incomplete samples' columns. All c columns are divided
+        by their (c,) `lengths`.
+        """
         columns = np.empty((len(stack.basis), *filled.shape[1:]))
-        columns[: stack.complete], columns[stack.complete :] = (
-            stack.columns[: stack.complete, :, None],
-            filled,
-        )
+        columns[: stack.complete] = stack.columns[: stack.complete, :, None]
+        columns[stack.complete :] = filled
         design, f = np.empty((filled.shape[2], stack.width, len(stack.basis))), stack.basis.shape[1]
         design[:, :f], design[:, f:] = self.spectrum.rotate(stack.basis).T, self.spectrum.rotate(columns).T
         design[:, f:] /= lengths[:, None]
         return design
 
     def _satterthwaite(self, profile: Profile, lengths: np.ndarray) -> np.ndarray:
-        """(sites, tests) 2 v^2 / var(v) for each variance v; for the joint test, the terms' harmonic mean."""
+        """Return the (sites, tests) degrees of freedom, 2 v^2 / var(v) for an estimate with variance v.
+
+        The joint test, which is last, takes the harmonic mean of the terms'.
+        """
         (root, basis, _, _), k = profile.whitened, len(lengths)
         squares = np.square((self.contrasts / lengths) @ root[:, -k:, -k:].mT @ basis[:, -k:])
         spread = quadratic_form(squares @ profile.slopes.mT, profile.information()[:, None])
@@ -139,10 +169,14 @@ class Mixed:
 
 
 def _one_draw(part: Stack, chances: np.ndarray) -> np.ndarray:
-    """(rows, sites) 1 for one completion of each unit, chosen by evenly spread points."""
+    """Return (incomplete rows, sites) indicators that pick one completion of each unit.
+
+    The picks follow the probabilities, at the evenly spread quantiles of the golden-ratio sequence. They need
+    no random numbers, so a site's result does not depend on its bin.
+    """
     chosen = np.empty(chances.shape)
-    for own, out in zip(part.by_unit(chances), part.by_unit(chosen), strict=True):
-        points = (np.arange(1, len(own) + 1) * 0.618034 % 1)[:, None, None, None]
-        passed = (own.max(axis=2, keepdims=True).cumsum(axis=1) < points).sum(axis=1, keepdims=True)
-        out[:] = passed == np.arange(own.shape[1])[:, None, None]
+    for probabilities, out in zip(part.by_unit(chances), part.by_unit(chosen), strict=True):
+        points = (np.arange(1, len(probabilities) + 1) * 0.618034 % 1)[:, None, None, None]
+        passed = (probabilities.max(axis=2, keepdims=True).cumsum(axis=1) < points).sum(axis=1, keepdims=True)
+        out[:] = passed == np.arange(probabilities.shape[1])[:, None, None]
     return chosen
