@@ -10,8 +10,9 @@ import pandas as pd
 
 from ewasmi.cohort.codes import MOST_CODED_LEVELS, may_be_numbering, means_no_answer, suspect_codes
 from ewasmi.cohort.cohort import Variable
+from ewasmi.cohort.levels import declaration, declared_levels, first_sample, inferred_order, spellings
 from ewasmi.cohort.matching import Matched
-from ewasmi.cohort.names import BOOLEANS, find_column, level_key
+from ewasmi.cohort.names import find_column, level_key
 from ewasmi.config.variables import VariableSpec
 from ewasmi.errors import InputError, listing
 from ewasmi.io.cells import MISSING, NUMBER, as_text, cell_text, check_cells, is_number
@@ -21,11 +22,6 @@ from ewasmi.io.ids import columns_named, plain_name
 from ewasmi.io.tables import numbers
 
 MAX_LEVELS = 500
-
-_REFERENCES = re.compile(
-    r"never\b.*|no|n|false|none|non\b.*|nonsmoker|not .*|"
-    r"controls?|healthy|normal|unexposed|absent|negative|placebo"
-)
 
 
 def find_spec(matched: Matched, name: str, specs: Mapping[str, VariableSpec]) -> VariableSpec | None:
@@ -48,7 +44,7 @@ def take_variable(matched: Matched, name: str, spec: VariableSpec | None) -> Var
     if wanted not in matched.sources and len(rivals) > 1:
         raise InputError(
             f"The variable {name!r} could be any of the columns {listing(rivals)}, which differ. "
-            f"Choose one with {_declare(name, f'column: {rivals[0]!r}')}."
+            f"Choose one with {declaration(name, f'column: {rivals[0]!r}')}."
         )
     column = find_column(matched.sources, wanted, " or ".join(matched.id_columns))
     cells, coding = matched.table[column].rename(name), matched.codings.get(column)
@@ -81,25 +77,25 @@ def parse_variable(
     if coding.labels:
         text, coding = _codes_or_labels(text, spec, coding)
     keys = _keys(text)
-    spelled = _spellings(text, keys)
+    spelled = spellings(text, keys)
     if len(spelled) < 2 and not (spelled and (spec.levels or spec.labels)):
         problem = f"every value is {listing(spelled.values())}" if spelled else "every value is missing"
         raise InputError(f"{where}: {problem}. Leave the variable out of the analysis.")
 
     if spec.levels or spec.labels:
-        codes, levels = _declared_levels(spelled, keys, spec, where, name)
+        codes, levels = declared_levels(spelled, keys, spec, where, name)
     else:
         _ask_about_codes(spelled, keys, spec, coding, where, name)
         if spec.type == "continuous" or (not spec.type and _is_continuous(text, keys, coding, source)):
             remedy = (
-                f"Correct it or, if it means missing, declare it with {_declare(name, 'missing: [...]')}."
+                f"Correct it or, if it means missing, declare it with {declaration(name, 'missing: [...]')}."
             )
             values = days(text, source) if are_dates(text) else numbers(text, source, remedy)
             return Variable(name, "continuous", (), values, notes)
         _check_digits(text, keys, source)
         order = [key for key in dict.fromkeys(map(level_key, coding.levels)) if key in spelled]
         if len(order) < len(spelled):
-            order = _inferred_order(spelled, keys, spec, where, name)
+            order = inferred_order(spelled, keys, spec, where, name)
         codes, levels = {key: at for at, key in enumerate(order)}, [spelled[key] for key in order]
 
     if len(levels) > MAX_LEVELS or len(levels) < 2 or (spec.type == "binary" and len(levels) > 2):
@@ -140,7 +136,7 @@ def _without_missing(
         if near := get_close_matches(level_key(code), words, n=1, cutoff=0.8):
             raise InputError(
                 f"{where}: nobody has {code!r}, which is declared missing, but sample "
-                f"{_first(keys, near[0])!r} has {text[keys == near[0]].iloc[0]!r}. "
+                f"{first_sample(keys, near[0])!r} has {text[keys == near[0]].iloc[0]!r}. "
                 "Correct the code, or remove it."
             )
     note = f"Nobody has {text.name} {listing(unused)}, which is declared missing. Check its spelling."
@@ -170,61 +166,6 @@ def _check_digits(text: pd.Series, keys: pd.Series, source: str) -> None:
         check_cells(keys.dropna().map(lambda key: f"{float(key):.5E}").astype("string"), source, True)
 
 
-def _declare(name: str, keys: str) -> str:
-    return f"`variables: {{{name}: {{{keys}}}}}`"
-
-
-def _spellings(text: pd.Series, keys: pd.Series) -> dict[str, str]:
-    """The commonest spelling of each value, whatever the order of the rows."""
-    counts = Counter(zip(keys.dropna(), text.dropna(), strict=True))
-    spelled = {
-        key: " ".join(cell.split()) for key, cell in sorted(counts, key=lambda pair: (counts[pair], pair))
-    }
-    for key, cell in spelled.items():
-        if key in ("true", "false") or re.fullmatch(r"-?\d+\.0+", cell):
-            spelled[key] = key
-    return dict(sorted(spelled.items()))
-
-
-def _declared_levels(
-    spelled: dict[str, str], keys: pd.Series, spec: VariableSpec, where: str, name: str
-) -> tuple[dict[str, int], list[str]]:
-    """Each value's place among the declared levels, and the levels' names."""
-
-    def named(level: str | bool, among: dict[str, str]) -> str:
-        # YAML reads no and yes as booleans.
-        if isinstance(level, bool):
-            return next((among[word] for word in BOOLEANS[level] if word in among), BOOLEANS[level][0])
-        return level.strip()
-
-    labels = {
-        level_key(named(code, spelled)): named(label, {}) for code, label in (spec.labels or {}).items()
-    }
-    shown = {key: labels.get(key, cell) for key, cell in spelled.items()}
-    present = {level_key(label): label for label in shown.values()}
-    levels = [named(level, present) for level in spec.levels or dict.fromkeys(labels.values())]
-    place = {level_key(level): at for at, level in enumerate(levels)}
-    if len(place) < len(levels):
-        raise InputError(f"{where}: the declared levels {listing(levels, 15)} repeat one. List each once.")
-    if outside := [key for key, label in shown.items() if level_key(label) not in place]:
-        raise InputError(
-            f"{where}: {listing(spelled[key] for key in outside)} (first in sample "
-            f"{_first(keys, outside[0])!r}) is not among the levels {listing(levels, 15)}. Correct it, add "
-            "it to the levels, or declare it missing with "
-            f"{_declare(name, f'missing: [{spelled[outside[0]]}]')}."
-        )
-    if unused := [level for level in levels if level_key(level) not in present]:
-        raise InputError(
-            f"{where}: nobody has the level {listing(unused)}. The values are "
-            f"{listing(present.values(), 15)}. Remove it from the declared levels."
-        )
-    return {key: place[level_key(label)] for key, label in shown.items()}, levels
-
-
-def _first(keys: pd.Series, key: str) -> str:
-    return str(keys.index[keys == key][0])
-
-
 def _ask_about_codes(
     spelled: dict[str, str], keys: pd.Series, spec: VariableSpec, coding: Coding, where: str, name: str
 ) -> None:
@@ -237,9 +178,10 @@ def _ask_about_codes(
     if codes := [key for key in spelled if key in suspects]:
         shown = ", ".join(f'"{spelled[key]}"' if "," in key else spelled[key] for key in codes)
         raise InputError(
-            f"{where}: {listing(spelled[key] for key in codes)} (first in sample {_first(keys, codes[0])!r}) "
-            f"looks like a code for missing. If it is, declare {_declare(name, f'missing: [{shown}]')}; "
-            f"if it is a real value, {_declare(name, f'valid: [{shown}]')}."
+            f"{where}: {listing(spelled[key] for key in codes)} "
+            f"(first in sample {first_sample(keys, codes[0])!r}) looks like a code for missing. "
+            f"If it is, declare {declaration(name, f'missing: [{shown}]')}; "
+            f"if it is a real value, {declaration(name, f'valid: [{shown}]')}."
         )
 
 
@@ -263,8 +205,8 @@ def _is_continuous(text: pd.Series, keys: pd.Series, coding: Coding, source: str
         shown = sorted(counts, key=str if dates else int)
         raise InputError(
             f"{source}, column {text.name!r}: the {'dates' if dates else 'numbers'} {listing(shown)} could "
-            f"be amounts or categories. Declare {_declare(str(text.name), 'type: nominal')}, or `ordinal`, "
-            "or `continuous`."
+            f"be amounts or categories. Declare {declaration(str(text.name), 'type: nominal')}, "
+            "or `ordinal`, or `continuous`."
         )
     return True
 
@@ -278,43 +220,3 @@ def _is_rating(keys: Collection[str], coding: Coding) -> bool:
     if low is None or high is None:
         return False
     return all(2 * code == low + high for code in labelled if low < code < high)
-
-
-def _inferred_order(
-    spelled: dict[str, str], keys: pd.Series, spec: VariableSpec, where: str, name: str
-) -> list[str]:
-    """Numbers in rising order; words with an evident reference first, then alphabetically."""
-    if all(re.fullmatch(NUMBER, key) for key in spelled):
-        return sorted(spelled, key=float)
-    declare_levels = _declare(name, "levels: [...]")
-    if spec.type == "ordinal" and len(spelled) > 2:
-        raise InputError(
-            f"{where}: the order of {listing(spelled.values())} is not known. Give it in {declare_levels}."
-        )
-    if not spec.type:
-        if len(spelled) > max(MOST_CODED_LEVELS, keys.count() / 2):
-            raise InputError(
-                f"{where}: {len(spelled):,} different texts ({listing(spelled.values(), 3)}) are neither "
-                "numbers nor a few categories. Write plain numbers, without units, or declare "
-                f"{_declare(name, 'type: nominal')}."
-            )
-        if pair := _two_spellings(Counter(keys.dropna())):
-            raise InputError(
-                f"{where}: {spelled[pair[0]]!r} (first in sample {_first(keys, pair[0])!r}) may be another "
-                f"spelling of {spelled[pair[1]]!r}. Correct it or, if they differ, list all the levels in "
-                f"{declare_levels}."
-            )
-    return sorted(spelled, key=lambda key: (not _REFERENCES.fullmatch(key), key))
-
-
-def _two_spellings(counts: Counter[str]) -> tuple[str, str] | None:
-    """An initial beside its word, or a rare level that holds a common one or is nearly it."""
-    # Numbered levels, such as `stage II` and `stage IIIA`, are rightly alike.
-    words = sorted(key for key in counts if not re.search(r"\d|\b(?:i{1,3}|iv|vi{0,3})[abc]?$", key))
-    for key in words if 2 < len(words) <= 2 * MOST_CODED_LEVELS else []:
-        common = [other for other in words if counts[other] > 5 * counts[key]]
-        alike = [other for other in words if len(key) == 1 and len(other) > 2 and other[0] == key]
-        alike += [other for other in common if re.search(rf"\b{re.escape(other)}\b", key)]
-        if alike := alike or get_close_matches(key, common, n=1, cutoff=0.8):
-            return key, alike[0]
-    return None

@@ -1,8 +1,7 @@
-"""Which counts and figures of people may be shown, so that no small group can be had, even by subtraction.
+"""Which of an EWAS's counts and statistics may be shown, so that none reveals a small group of people.
 
-A count is the sum of a vector that has a 1 for each of its people, so whatever adding and subtracting the
-shown counts can give lies in the span of their vectors. Counts are taken in order of use to a reader, and one
-is shown unless it would bring a small group's vector into that span. This needs numpy alone.
+The counts are offered to an `Audit` in order of their use to a reader, and each is shown unless it would,
+with the earlier ones, give away a small group. This module needs numpy alone.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -13,10 +12,10 @@ from itertools import combinations, product
 import numpy as np
 
 from ewasmi.cohort.cohort import Cohort, Variable
+from ewasmi.downstream.audit import Audit, small_groups
 
 GROUPS = ("all", "complete", "incomplete")
 MOST_PATTERNS = 12
-_ZERO = 1e-7
 _MOST_PAIRED = 100
 
 Cell = tuple[str, ...]
@@ -40,59 +39,6 @@ class Disclosure:
         """The levels that few of these people have."""
         values = variable.values[among]
         return [level for at, level in enumerate(variable.levels) if self.is_small((values == at).sum())]
-
-
-class Audit:
-    """The span of the counts shown so far.
-
-    Parameters
-    ----------
-    small
-        The people of each group that must stay out of it.
-    known
-        The (people,) vectors of counts that are shown in any case.
-    """
-
-    def __init__(self, small: Iterable[tuple[int, ...]], known: Iterable[np.ndarray] = ()) -> None:
-        groups = list(small)
-        self._members = np.array([person for group in groups for person in group], int)
-        self._group = np.repeat(np.arange(len(groups)), [len(group) for group in groups]).astype(int)
-        self._distance = np.array([len(group) for group in groups], float)
-        """Of each group's vector from the span, squared."""
-        self._basis: np.ndarray | None = None
-        self._rank = 0
-        self._answers: dict[bytes, bool] = {}
-        for vector in known:
-            self.admits(vector, anyway=True)
-
-    def admits(self, vector: np.ndarray, anyway: bool = False) -> bool:
-        """Whether a count can be shown beside the earlier ones. If so, it now is."""
-        if len(self._distance) and (name := vector.tobytes()) not in self._answers:
-            self._answers[name] = self._add(vector.astype(float), anyway)
-        return not len(self._distance) or self._answers[name]
-
-    def _add(self, vector: np.ndarray, anyway: bool) -> bool:
-        if self._basis is None:
-            self._basis = np.empty((len(vector), 16))
-        basis, people = self._basis[:, : self._rank], np.flatnonzero(vector)
-        along = vector[people] @ basis[people]
-        if vector @ vector - along @ along < _ZERO:
-            return True
-        vector -= basis @ along
-        distance = self._distance - np.bincount(self._group, vector[self._members]) ** 2 / (vector @ vector)
-        if not anyway and ((distance < _ZERO) & (self._distance >= _ZERO)).any():
-            return False
-        vector -= basis @ (vector @ basis)  # This removes the first pass's rounding.
-        if self._rank == self._basis.shape[1]:
-            self._basis = np.hstack([self._basis, self._basis])
-        self._basis[:, self._rank], self._distance = vector / np.linalg.norm(vector), distance
-        self._rank += 1
-        return True
-
-
-def small_groups(vectors: Iterable[np.ndarray], min_cell: int) -> set[tuple[int, ...]]:
-    """The people of those (people,) masks that hold some, but fewer than `min_cell`."""
-    return {tuple(np.flatnonzero(mask).tolist()) for mask in vectors if 0 < np.count_nonzero(mask) < min_cell}
 
 
 def groups_of(cohort: Cohort) -> dict[str, np.ndarray]:

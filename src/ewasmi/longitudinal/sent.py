@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from ewasmi.downstream.disclosure import Audit, small_groups
+from ewasmi.downstream.audit import Audit, small_groups
 from ewasmi.longitudinal.study import Study
 
 _COUNTS = ["recorded", "sbp_gaps", "treated_gaps", "dropped_out"]

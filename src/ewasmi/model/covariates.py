@@ -9,7 +9,8 @@ import numpy as np
 
 from ewasmi.cohort.cohort import Cohort, Variable
 from ewasmi.errors import InputError
-from ewasmi.model.formula import METHYLATION, ModelSpec, Term, Tree, in_order, label_of, variables_of
+from ewasmi.model.expansion import Term, Tree
+from ewasmi.model.formula import METHYLATION, ModelSpec, in_order, label_of, variables_of
 from ewasmi.model.outcomes import Response, response_of
 from ewasmi.model.terms import Coding, Values, code_term
 from ewasmi.stats.linalg import indicators, standardised, whitener

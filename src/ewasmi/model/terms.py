@@ -9,7 +9,8 @@ import numpy as np
 
 from ewasmi.cohort.cohort import Variable
 from ewasmi.errors import InputError
-from ewasmi.model.formula import CURVES, Factor, Term, Tree, label_of
+from ewasmi.model.expansion import CURVES, Factor, Term, Tree
+from ewasmi.model.formula import label_of
 from ewasmi.stats.linalg import indicators
 
 type Values = Mapping[str, np.ndarray]

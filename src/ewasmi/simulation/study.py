@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ewasmi.cohort.cohort import Cohort, Variable
-from ewasmi.cohort.matching import find_column, match_samples
+from ewasmi.cohort.matching import match_samples
+from ewasmi.cohort.names import find_column
 from ewasmi.config.analysis import Settings
 from ewasmi.config.simulation import OBSERVED, Compared, SimulationConfig
 from ewasmi.errors import InputError, listing
