@@ -23,13 +23,13 @@ from ewasmi.config.models import (
     check_folders,
     folder_name,
     merged,
-    resolve_paths,
+    validate_models,
     with_optional_model,
 )
 from ewasmi.config.outputs import Exports, OutputOptions
 
 
-def _url_or_path(value: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+def _url_or_path(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
     if not isinstance(value, str | Path):
         raise ValueError(f"give a file's path, not {value!r}")
     return value if urlsplit(str(value)).netloc else handler(Path(value))
@@ -123,9 +123,6 @@ class EwasConfig(OutputOptions, Settings, Inputs):
 
     @model_validator(mode="after")
     def _models_are_valid(self, info: ValidationInfo) -> Self:
-        check_count(len(self.models))
-        folder = (info.context or {}).get("folder", Path())
-        for name, own in self.models.items():
-            resolve_paths(own, merged(ModelKeys, self, name, own, folder), self)
+        validate_models(ModelKeys, self, self.models, info)
         self.parts()
         return self

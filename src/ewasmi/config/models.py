@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, ValidationInfo
 
 from ewasmi.config.analysis import idle_keys
 from ewasmi.config.base import Section, validate
@@ -47,7 +47,15 @@ def merged[S: Section](
     return settings.model_copy(update={key: _added(shared[key], getattr(settings, key)) for key in _LISTS})
 
 
-def resolve_paths(own: dict[str, Any], settings: Section, top: Section) -> None:
+def validate_models(kind: type[Section], top: Section, models: Models, info: ValidationInfo) -> None:
+    """Stop unless every model's keys make a valid `kind`, and make their paths absolute, in place."""
+    check_count(len(models))
+    folder = (info.context or {}).get("folder", Path())
+    for name, own in models.items():
+        _resolve_paths(own, merged(kind, top, name, own, folder), top)
+
+
+def _resolve_paths(own: dict[str, Any], settings: Section, top: Section) -> None:
     """Make the paths among a model's own keys absolute, in place, so that a job finds them."""
     for key, value in settings.model_dump(mode="json", include=set(own)).items():
         if key in _LISTS:

@@ -1,7 +1,6 @@
 """The keys of a simulation study."""
 
 from itertools import product
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationInfo, model_validator
@@ -11,11 +10,10 @@ from ewasmi.config.base import ConfigPath, OneOrMore, Section, validate
 from ewasmi.config.ewas import Inputs
 from ewasmi.config.models import (
     Models,
-    check_count,
     check_folders,
     folder_name,
     merged,
-    resolve_paths,
+    validate_models,
     with_optional_model,
     without_idle,
 )
@@ -122,10 +120,7 @@ class SimulationConfig(Sharing, Settings, Inputs):
 
     @model_validator(mode="after")
     def _models_are_valid(self, info: ValidationInfo) -> Self:
-        check_count(len(self.models))
-        folder = (info.context or {}).get("folder", Path())
-        for name, own in self.models.items():
-            resolve_paths(own, merged(Settings, self, name, own, folder), self)
+        validate_models(Settings, self, self.models, info)
         check_folders([folder_name(name) for name in self.models or [""]])
         for study in self.studies().values():
             study._check()
