@@ -89,15 +89,15 @@ $defs:
       exclude_samples:
         $ref: '#/$defs/Entries'
         default: []
-        description: Ids, files of ids, or both. A list that matches no sample is an error.
+        description: 'Samples to leave out: ids, files of ids, or both. A list that matches no sample is an error.'
       exclude_sites:
         $ref: '#/$defs/Entries'
         default: []
-        description: Ids, files of ids, or both. The sites keep their rows in the results, with a note.
+        description: 'Sites to leave out: ids, files of ids, or both. They keep their rows in the results, with a note.'
       exclude_chromosomes:
         $ref: '#/$defs/OneOrMore_Annotated_str__AfterValidator__'
         default: []
-        description: Such as `[X, Y]`; chrX and 23 are X too. It needs the manifest.
+        description: Chromosomes to leave out, such as `[X, Y]`; chrX and 23 also mean X. It needs the manifest.
       model:
         description: 'Each site''s regression, as an R formula: `age + sex * smoking`, or `ill ~ methylation + age`.'
         type: [string, number, boolean]
@@ -113,7 +113,7 @@ $defs:
         additionalProperties:
           type: [string, number, boolean]
         default: {}
-        description: 'Sums of the exposure''s columns to estimate too, as in `{quit: smoking_current - smoking_former}`.'
+        description: 'Linear combinations of the exposure''s columns, as in `{quit: smoking_current - smoking_former}`.'
         type: object
       subset:
         additionalProperties: true
@@ -131,28 +131,34 @@ $defs:
         description: Variables that help to impute and are not in the model.
       method:
         default: score_bins
-        description: How the gaps are handled. The others are there to compare with.
+        description: How missing covariates are handled. Those other than the default are mainly for comparison.
         enum: [score_bins, complete_case, separate, random_bins, naive, wu, wu_bins, pca, ipw]
         type: string
       imputer:
         default: bayesian
-        description: For the paper's methods. `polyreg` gives the paper's own draws, whose p-values are too small.
+        description: How the paper's methods draw values. `polyreg` is the paper's own, and its p-values are too small.
         enum: [bayesian, polyreg]
         type: string
-      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` draws at least 100, for samples
-          with several gaps.', maximum: 1000, minimum: 2, type: integer}
+      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` uses it only for samples that
+          lack several variables, and
+
+          then takes at least 100.', maximum: 1000, minimum: 2, type: integer}
       bin_size:
         anyOf:
         - {const: auto, type: string}
         - {exclusiveMinimum: 0, type: integer}
         default: auto
-        description: Sites in a bin. `auto` is a tenth of the samples, at most 150, and less if few are observed.
+        description: 'The number of sites in a bin. `auto` is a tenth of the samples, and at most 150. Under the paper''s
+
+          methods it is smaller if few samples have the variable.'
       thinning:
         anyOf:
         - {const: auto, type: string}
         - {exclusiveMinimum: 0, type: integer}
         default: auto
-        description: Sweeps of the chained equations for each data set kept. `auto` measures how fast they mix.
+        description: 'The sweeps of the chained equations for each data set that is kept. `auto` sets it from their
+
+          autocorrelation.'
       selection_alpha: {default: 0.05, description: 'The family-wise level of the complete-case hits that `naive`, `wu` and
           `wu_bins` select from.', exclusiveMinimum: 0, maximum: 1, type: number}
       delta:
@@ -166,7 +172,9 @@ $defs:
         type: object
       scale:
         default: as_given
-        description: The outcome's scale. `standardised` gives a site mean 0 and SD 1; `m_value` takes betas to logits.
+        description: 'The scale of methylation. `standardised` gives each site mean 0 and SD 1; `m_value` turns betas into
+
+          log2(beta / (1 - beta)).'
         enum: [as_given, standardised, m_value]
         type: string
       outliers:
@@ -174,8 +182,8 @@ $defs:
         description: '`iqr` sets values more than 3 interquartile ranges outside a site''s quartiles missing.'
         enum: [keep, iqr, winsorise]
         type: string
-      winsorise_fraction: {default: 0.005, description: 'With `outliers: winsorise`, the share of each tail that is drawn
-          in.', exclusiveMaximum: 0.5, exclusiveMinimum: 0, type: number}
+      winsorise_fraction: {default: 0.005, description: 'With `outliers: winsorise`, the share of a site''s values that is
+          clipped in each tail.', exclusiveMaximum: 0.5, exclusiveMinimum: 0, type: number}
       regression:
         default: least_squares
         description: '`sandwich` is least squares with sandwich errors; `robust` is Huber''s regression with HC0 errors.'
@@ -188,14 +196,14 @@ $defs:
         - {type: 'null'}
         default: null
         description: 'The errors of `regression: sandwich` and of `method: ipw`. By default, `HC3`.'
-      principal_components: {default: 0, description: Principal components of methylation to add to the model., maximum: 100,
-        minimum: 0, type: integer}
+      principal_components: {default: 0, description: The number of principal components of methylation to add to the model.,
+        maximum: 100, minimum: 0, type: integer}
       surrogate_variables:
         anyOf:
         - {const: auto, type: string}
         - {maximum: 100, minimum: 0, type: integer}
         default: 0
-        description: Hidden factors to estimate and add to the model. `auto` takes those that stand out from noise.
+        description: The number of surrogate variables to add to the model. `auto` takes those that stand out from noise.
       pedigree:
         anyOf:
         - format: path
@@ -222,7 +230,10 @@ $defs:
           gets no result.', maximum: 1, minimum: 0, type: number}
       joint_test:
         default: auto
-        description: '`auto` is `wald` with at least 25 imputations for each exposure term, and otherwise `D1`.'
+        description: 'The joint test of the exposure''s terms. `auto` is `wald`, except that the paper''s methods take `D1`
+          for
+
+          several terms with fewer than 25 imputations for each.'
         enum: [auto, wald, D1, D2]
         type: string
       alpha: {default: 0.05, description: The family-wise error rate., exclusiveMinimum: 0, maximum: 1, type: number}
@@ -231,14 +242,18 @@ $defs:
         - {const: auto, type: string}
         - {exclusiveMinimum: 0, type: integer}
         default: auto
-        description: '`auto` is the sites tested; 482739 gives a subset the whole array''s threshold.'
+        description: 'The number of tests that `alpha` is divided by. `auto` is the sites with a result; 482739 gives a
+
+          subset the whole array''s threshold.'
       seed: {default: 1, description: The same seed gives the same results., minimum: 0, type: integer}
       exports:
         $ref: '#/$defs/OneOrMore_Literal__metal____ewas_catalog____comb_p___'
         default: []
         description: Formats to write for other tools; `comb_p` needs the manifest.
-      min_cell: {default: 5, description: 'No smaller count of people, nor a figure from fewer, is in a file outside `private/`.
-          0 shows all.', minimum: 0, type: integer}
+      min_cell: {default: 5, description: 'Files outside `private/` show no count of fewer people than this, and no statistic
+          from so few. 0 shows
+
+          everything.', minimum: 0, type: integer}
       published_hits:
         anyOf:
         - format: path
@@ -261,7 +276,9 @@ $defs:
         - {const: auto, type: string}
         - {exclusiveMinimum: 0, type: integer}
         default: auto
-        description: '`auto` is one up to 100 bins; above that, enough to make a job''s start a small share of it.'
+        description: 'The number of bins in a job. `auto` is one if there are at most 100 bins, and otherwise enough to make
+
+          a job''s start-up a small share of its time.'
       models:
         additionalProperties:
           anyOf:
@@ -286,8 +303,10 @@ $defs:
     additionalProperties: false
     description: Imputation of repeated blood pressure readings, and the heritability of their mean.
     properties:
-      min_cell: {default: 5, description: 'No smaller count of people, nor a figure from fewer, is in a file outside `private/`.
-          0 shows all.', minimum: 0, type: integer}
+      min_cell: {default: 5, description: 'Files outside `private/` show no count of fewer people than this, and no statistic
+          from so few. 0 shows
+
+          everything.', minimum: 0, type: integer}
       analysis: {const: longitudinal, default: longitudinal, description: Selects this analysis., type: string}
       visits:
         description: 'One row a visit: id, visit, age, sex, sbp, treated, and bmi or height and weight; optional cohort.'
@@ -406,8 +425,8 @@ $defs:
         description: Codes that mean missing in the matrix, such as -9. `[]` says that it has none.
       detection_p: {default: 0.01, description: 'Where the matrix has detection p-value columns, a value with a larger p is
           set missing.', exclusiveMinimum: 0, maximum: 1, type: number}
-      same_scale: {default: false, description: 'Says that the samples share one scale, though only some lie wholly between
-          0 and 1.', type: boolean}
+      same_scale: {default: false, description: 'Confirms that all samples are on one scale, when only some have all their
+          values between 0 and 1.', type: boolean}
     title: MatrixOptions
     type: object
   ModelKeys:
@@ -432,15 +451,15 @@ $defs:
       exclude_samples:
         $ref: '#/$defs/Entries'
         default: []
-        description: Ids, files of ids, or both. A list that matches no sample is an error.
+        description: 'Samples to leave out: ids, files of ids, or both. A list that matches no sample is an error.'
       exclude_sites:
         $ref: '#/$defs/Entries'
         default: []
-        description: Ids, files of ids, or both. The sites keep their rows in the results, with a note.
+        description: 'Sites to leave out: ids, files of ids, or both. They keep their rows in the results, with a note.'
       exclude_chromosomes:
         $ref: '#/$defs/OneOrMore_Annotated_str__AfterValidator__'
         default: []
-        description: Such as `[X, Y]`; chrX and 23 are X too. It needs the manifest.
+        description: Chromosomes to leave out, such as `[X, Y]`; chrX and 23 also mean X. It needs the manifest.
       model:
         description: 'Each site''s regression, as an R formula: `age + sex * smoking`, or `ill ~ methylation + age`.'
         type: [string, number, boolean]
@@ -456,7 +475,7 @@ $defs:
         additionalProperties:
           type: [string, number, boolean]
         default: {}
-        description: 'Sums of the exposure''s columns to estimate too, as in `{quit: smoking_current - smoking_former}`.'
+        description: 'Linear combinations of the exposure''s columns, as in `{quit: smoking_current - smoking_former}`.'
         type: object
       subset:
         additionalProperties: true
@@ -474,28 +493,34 @@ $defs:
         description: Variables that help to impute and are not in the model.
       method:
         default: score_bins
-        description: How the gaps are handled. The others are there to compare with.
+        description: How missing covariates are handled. Those other than the default are mainly for comparison.
         enum: [score_bins, complete_case, separate, random_bins, naive, wu, wu_bins, pca, ipw]
         type: string
       imputer:
         default: bayesian
-        description: For the paper's methods. `polyreg` gives the paper's own draws, whose p-values are too small.
+        description: How the paper's methods draw values. `polyreg` is the paper's own, and its p-values are too small.
         enum: [bayesian, polyreg]
         type: string
-      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` draws at least 100, for samples
-          with several gaps.', maximum: 1000, minimum: 2, type: integer}
+      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` uses it only for samples that
+          lack several variables, and
+
+          then takes at least 100.', maximum: 1000, minimum: 2, type: integer}
       bin_size:
         anyOf:
         - {const: auto, type: string}
         - {exclusiveMinimum: 0, type: integer}
         default: auto
-        description: Sites in a bin. `auto` is a tenth of the samples, at most 150, and less if few are observed.
+        description: 'The number of sites in a bin. `auto` is a tenth of the samples, and at most 150. Under the paper''s
+
+          methods it is smaller if few samples have the variable.'
       thinning:
         anyOf:
         - {const: auto, type: string}
         - {exclusiveMinimum: 0, type: integer}
         default: auto
-        description: Sweeps of the chained equations for each data set kept. `auto` measures how fast they mix.
+        description: 'The sweeps of the chained equations for each data set that is kept. `auto` sets it from their
+
+          autocorrelation.'
       selection_alpha: {default: 0.05, description: 'The family-wise level of the complete-case hits that `naive`, `wu` and
           `wu_bins` select from.', exclusiveMinimum: 0, maximum: 1, type: number}
       delta:
@@ -509,7 +534,9 @@ $defs:
         type: object
       scale:
         default: as_given
-        description: The outcome's scale. `standardised` gives a site mean 0 and SD 1; `m_value` takes betas to logits.
+        description: 'The scale of methylation. `standardised` gives each site mean 0 and SD 1; `m_value` turns betas into
+
+          log2(beta / (1 - beta)).'
         enum: [as_given, standardised, m_value]
         type: string
       outliers:
@@ -517,8 +544,8 @@ $defs:
         description: '`iqr` sets values more than 3 interquartile ranges outside a site''s quartiles missing.'
         enum: [keep, iqr, winsorise]
         type: string
-      winsorise_fraction: {default: 0.005, description: 'With `outliers: winsorise`, the share of each tail that is drawn
-          in.', exclusiveMaximum: 0.5, exclusiveMinimum: 0, type: number}
+      winsorise_fraction: {default: 0.005, description: 'With `outliers: winsorise`, the share of a site''s values that is
+          clipped in each tail.', exclusiveMaximum: 0.5, exclusiveMinimum: 0, type: number}
       regression:
         default: least_squares
         description: '`sandwich` is least squares with sandwich errors; `robust` is Huber''s regression with HC0 errors.'
@@ -531,14 +558,14 @@ $defs:
         - {type: 'null'}
         default: null
         description: 'The errors of `regression: sandwich` and of `method: ipw`. By default, `HC3`.'
-      principal_components: {default: 0, description: Principal components of methylation to add to the model., maximum: 100,
-        minimum: 0, type: integer}
+      principal_components: {default: 0, description: The number of principal components of methylation to add to the model.,
+        maximum: 100, minimum: 0, type: integer}
       surrogate_variables:
         anyOf:
         - {const: auto, type: string}
         - {maximum: 100, minimum: 0, type: integer}
         default: 0
-        description: Hidden factors to estimate and add to the model. `auto` takes those that stand out from noise.
+        description: The number of surrogate variables to add to the model. `auto` takes those that stand out from noise.
       pedigree:
         anyOf:
         - format: path
@@ -565,7 +592,10 @@ $defs:
           gets no result.', maximum: 1, minimum: 0, type: number}
       joint_test:
         default: auto
-        description: '`auto` is `wald` with at least 25 imputations for each exposure term, and otherwise `D1`.'
+        description: 'The joint test of the exposure''s terms. `auto` is `wald`, except that the paper''s methods take `D1`
+          for
+
+          several terms with fewer than 25 imputations for each.'
         enum: [auto, wald, D1, D2]
         type: string
       alpha: {default: 0.05, description: The family-wise error rate., exclusiveMinimum: 0, maximum: 1, type: number}
@@ -574,7 +604,9 @@ $defs:
         - {const: auto, type: string}
         - {exclusiveMinimum: 0, type: integer}
         default: auto
-        description: '`auto` is the sites tested; 482739 gives a subset the whole array''s threshold.'
+        description: 'The number of tests that `alpha` is divided by. `auto` is the sites with a result; 482739 gives a
+
+          subset the whole array''s threshold.'
       seed: {default: 1, description: The same seed gives the same results., minimum: 0, type: integer}
       exports:
         $ref: '#/$defs/OneOrMore_Literal__metal____ewas_catalog____comb_p___'
@@ -719,15 +751,15 @@ $defs:
       exclude_samples:
         $ref: '#/$defs/Entries'
         default: []
-        description: Ids, files of ids, or both. A list that matches no sample is an error.
+        description: 'Samples to leave out: ids, files of ids, or both. A list that matches no sample is an error.'
       exclude_sites:
         $ref: '#/$defs/Entries'
         default: []
-        description: Ids, files of ids, or both. The sites keep their rows in the results, with a note.
+        description: 'Sites to leave out: ids, files of ids, or both. They keep their rows in the results, with a note.'
       exclude_chromosomes:
         $ref: '#/$defs/OneOrMore_Annotated_str__AfterValidator__'
         default: []
-        description: Such as `[X, Y]`; chrX and 23 are X too. It needs the manifest.
+        description: Chromosomes to leave out, such as `[X, Y]`; chrX and 23 also mean X. It needs the manifest.
       model:
         description: 'Each site''s regression, as an R formula: `age + sex * smoking`, or `ill ~ methylation + age`.'
         type: [string, number, boolean]
@@ -743,7 +775,7 @@ $defs:
         additionalProperties:
           type: [string, number, boolean]
         default: {}
-        description: 'Sums of the exposure''s columns to estimate too, as in `{quit: smoking_current - smoking_former}`.'
+        description: 'Linear combinations of the exposure''s columns, as in `{quit: smoking_current - smoking_former}`.'
         type: object
       subset:
         additionalProperties: true
@@ -761,28 +793,34 @@ $defs:
         description: Variables that help to impute and are not in the model.
       method:
         default: score_bins
-        description: How the gaps are handled. The others are there to compare with.
+        description: How missing covariates are handled. Those other than the default are mainly for comparison.
         enum: [score_bins, complete_case, separate, random_bins, naive, wu, wu_bins, pca, ipw]
         type: string
       imputer:
         default: bayesian
-        description: For the paper's methods. `polyreg` gives the paper's own draws, whose p-values are too small.
+        description: How the paper's methods draw values. `polyreg` is the paper's own, and its p-values are too small.
         enum: [bayesian, polyreg]
         type: string
-      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` draws at least 100, for samples
-          with several gaps.', maximum: 1000, minimum: 2, type: integer}
+      imputations: {default: 100, description: 'The number of imputed data sets. `score_bins` uses it only for samples that
+          lack several variables, and
+
+          then takes at least 100.', maximum: 1000, minimum: 2, type: integer}
       bin_size:
         anyOf:
         - {const: auto, type: string}
         - {exclusiveMinimum: 0, type: integer}
         default: auto
-        description: Sites in a bin. `auto` is a tenth of the samples, at most 150, and less if few are observed.
+        description: 'The number of sites in a bin. `auto` is a tenth of the samples, and at most 150. Under the paper''s
+
+          methods it is smaller if few samples have the variable.'
       thinning:
         anyOf:
         - {const: auto, type: string}
         - {exclusiveMinimum: 0, type: integer}
         default: auto
-        description: Sweeps of the chained equations for each data set kept. `auto` measures how fast they mix.
+        description: 'The sweeps of the chained equations for each data set that is kept. `auto` sets it from their
+
+          autocorrelation.'
       selection_alpha: {default: 0.05, description: 'The family-wise level of the complete-case hits that `naive`, `wu` and
           `wu_bins` select from.', exclusiveMinimum: 0, maximum: 1, type: number}
       delta:
@@ -796,7 +834,9 @@ $defs:
         type: object
       scale:
         default: as_given
-        description: The outcome's scale. `standardised` gives a site mean 0 and SD 1; `m_value` takes betas to logits.
+        description: 'The scale of methylation. `standardised` gives each site mean 0 and SD 1; `m_value` turns betas into
+
+          log2(beta / (1 - beta)).'
         enum: [as_given, standardised, m_value]
         type: string
       outliers:
@@ -804,8 +844,8 @@ $defs:
         description: '`iqr` sets values more than 3 interquartile ranges outside a site''s quartiles missing.'
         enum: [keep, iqr, winsorise]
         type: string
-      winsorise_fraction: {default: 0.005, description: 'With `outliers: winsorise`, the share of each tail that is drawn
-          in.', exclusiveMaximum: 0.5, exclusiveMinimum: 0, type: number}
+      winsorise_fraction: {default: 0.005, description: 'With `outliers: winsorise`, the share of a site''s values that is
+          clipped in each tail.', exclusiveMaximum: 0.5, exclusiveMinimum: 0, type: number}
       regression:
         default: least_squares
         description: '`sandwich` is least squares with sandwich errors; `robust` is Huber''s regression with HC0 errors.'
@@ -818,14 +858,14 @@ $defs:
         - {type: 'null'}
         default: null
         description: 'The errors of `regression: sandwich` and of `method: ipw`. By default, `HC3`.'
-      principal_components: {default: 0, description: Principal components of methylation to add to the model., maximum: 100,
-        minimum: 0, type: integer}
+      principal_components: {default: 0, description: The number of principal components of methylation to add to the model.,
+        maximum: 100, minimum: 0, type: integer}
       surrogate_variables:
         anyOf:
         - {const: auto, type: string}
         - {maximum: 100, minimum: 0, type: integer}
         default: 0
-        description: Hidden factors to estimate and add to the model. `auto` takes those that stand out from noise.
+        description: The number of surrogate variables to add to the model. `auto` takes those that stand out from noise.
       pedigree:
         anyOf:
         - format: path
@@ -852,7 +892,10 @@ $defs:
           gets no result.', maximum: 1, minimum: 0, type: number}
       joint_test:
         default: auto
-        description: '`auto` is `wald` with at least 25 imputations for each exposure term, and otherwise `D1`.'
+        description: 'The joint test of the exposure''s terms. `auto` is `wald`, except that the paper''s methods take `D1`
+          for
+
+          several terms with fewer than 25 imputations for each.'
         enum: [auto, wald, D1, D2]
         type: string
       alpha: {default: 0.05, description: The family-wise error rate., exclusiveMinimum: 0, maximum: 1, type: number}
@@ -861,10 +904,14 @@ $defs:
         - {const: auto, type: string}
         - {exclusiveMinimum: 0, type: integer}
         default: auto
-        description: '`auto` is the sites tested; 482739 gives a subset the whole array''s threshold.'
+        description: 'The number of tests that `alpha` is divided by. `auto` is the sites with a result; 482739 gives a
+
+          subset the whole array''s threshold.'
       seed: {default: 1, description: The same seed gives the same results., minimum: 0, type: integer}
-      min_cell: {default: 5, description: 'No smaller count of people, nor a figure from fewer, is in a file outside `private/`.
-          0 shows all.', minimum: 0, type: integer}
+      min_cell: {default: 5, description: 'Files outside `private/` show no count of fewer people than this, and no statistic
+          from so few. 0 shows
+
+          everything.', minimum: 0, type: integer}
       analysis: {const: simulation, default: simulation, description: Selects this analysis., type: string}
       models:
         additionalProperties:
@@ -900,7 +947,10 @@ $defs:
         - {minimum: 1, type: integer}
         - {type: 'null'}
         default: null
-        description: 'Study this many sites: the complete data''s hits and a random rest, at the whole matrix''s threshold.'
+        description: 'Study only this many sites: the complete data''s hits and random others. The threshold stays that of
+          the
+
+          whole matrix.'
       null_sites: {default: 2000, description: 'Copies of random sites to add, shuffled across samples anew in each repeat.',
         maximum: 100000, minimum: 0, type: integer}
       truth:

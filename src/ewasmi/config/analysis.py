@@ -36,7 +36,7 @@ class Settings(Exclusions):
     exposure: str | list[str] = ""
     """What is tested: a variable, with all the terms that hold it, or one term, or a list of these."""
     contrasts: dict[str, str] = Field(default={})
-    """Sums of the exposure's columns to estimate too, as in `{quit: smoking_current - smoking_former}`."""
+    """Linear combinations of the exposure's columns, as in `{quit: smoking_current - smoking_former}`."""
     subset: Conditions = Field(default={})
     """Analyse only these samples, as in `{sex: male, age: {min: 18, max: 65}, site: [north, east]}`."""
     variables: dict[str, VariableSpec] = Field(default={})
@@ -44,33 +44,37 @@ class Settings(Exclusions):
     auxiliary: OneOrMore[str] = Field(default=[])
     """Variables that help to impute and are not in the model."""
     method: Method = "score_bins"
-    """How the gaps are handled. The others are there to compare with."""
+    """How missing covariates are handled. Those other than the default are mainly for comparison."""
     imputer: Imputer = "bayesian"
-    """For the paper's methods. `polyreg` gives the paper's own draws, whose p-values are too small."""
+    """How the paper's methods draw values. `polyreg` is the paper's own, and its p-values are too small."""
     imputations: int = Field(100, ge=2, le=1000)
-    """The number of imputed data sets. `score_bins` draws at least 100, for samples with several gaps."""
+    """The number of imputed data sets. `score_bins` uses it only for samples that lack several variables, and
+    then takes at least 100."""
     bin_size: Count = "auto"
-    """Sites in a bin. `auto` is a tenth of the samples, at most 150, and less if few are observed."""
+    """The number of sites in a bin. `auto` is a tenth of the samples, and at most 150. Under the paper's
+    methods it is smaller if few samples have the variable."""
     thinning: Count = "auto"
-    """Sweeps of the chained equations for each data set kept. `auto` measures how fast they mix."""
+    """The sweeps of the chained equations for each data set that is kept. `auto` sets it from their
+    autocorrelation."""
     selection_alpha: float = Field(0.05, gt=0, le=1)
     """The family-wise level of the complete-case hits that `naive`, `wu` and `wu_bins` select from."""
     delta: dict[str, float | dict[str, float]] = Field(default={})
     """A shift of a variable's imputed mean or log-odds, such as `{bmi: 2, smoking: {current: 0.7}}`."""
     scale: Literal["as_given", "standardised", "m_value"] = "as_given"
-    """The outcome's scale. `standardised` gives a site mean 0 and SD 1; `m_value` takes betas to logits."""
+    """The scale of methylation. `standardised` gives each site mean 0 and SD 1; `m_value` turns betas into
+    log2(beta / (1 - beta))."""
     outliers: Literal["keep", "iqr", "winsorise"] = "keep"
     """`iqr` sets values more than 3 interquartile ranges outside a site's quartiles missing."""
     winsorise_fraction: float = Field(0.005, gt=0, lt=0.5)
-    """With `outliers: winsorise`, the share of each tail that is drawn in."""
+    """With `outliers: winsorise`, the share of a site's values that is clipped in each tail."""
     regression: Literal["least_squares", "sandwich", "robust"] = "least_squares"
     """`sandwich` is least squares with sandwich errors; `robust` is Huber's regression with HC0 errors."""
     sandwich: Literal["HC0", "HC1", "HC2", "HC3"] | None = None
     """The errors of `regression: sandwich` and of `method: ipw`. By default, `HC3`."""
     principal_components: int = Field(0, ge=0, le=100)
-    """Principal components of methylation to add to the model."""
+    """The number of principal components of methylation to add to the model."""
     surrogate_variables: Literal["auto"] | Annotated[int, Field(ge=0, le=100)] = 0
-    """Hidden factors to estimate and add to the model. `auto` takes those that stand out from noise."""
+    """The number of surrogate variables to add to the model. `auto` takes those that stand out from noise."""
     pedigree: ConfigPath | None = None
     """A pedigree with the samples' ids, which adds a polygenic effect."""
     pedigree_columns: dict[Literal["id", "father", "mother", "family", "mztwin"], str] = Field(default={})
@@ -82,11 +86,13 @@ class Settings(Exclusions):
     min_call_rate: float = Field(0, ge=0, le=1)
     """A site with values in a smaller share of the samples, after the outlier rule, gets no result."""
     joint_test: Literal["auto", "wald", "D1", "D2"] = "auto"
-    """`auto` is `wald` with at least 25 imputations for each exposure term, and otherwise `D1`."""
+    """The joint test of the exposure's terms. `auto` is `wald`, except that the paper's methods take `D1` for
+    several terms with fewer than 25 imputations for each."""
     alpha: float = Field(0.05, gt=0, le=1)
     """The family-wise error rate."""
     bonferroni_tests: Count = "auto"
-    """`auto` is the sites tested; 482739 gives a subset the whole array's threshold."""
+    """The number of tests that `alpha` is divided by. `auto` is the sites with a result; 482739 gives a
+    subset the whole array's threshold."""
     seed: int = Field(1, ge=0)
     """The same seed gives the same results."""
 
@@ -107,12 +113,12 @@ class Settings(Exclusions):
         return self
 
     def _idle_keys(self) -> dict[str, str]:
-        """None, where keys are handed down to models or methods, each of which takes those that it uses."""
+        """Return `idle_keys`, or nothing if these keys are handed down to models or methods."""
         return {} if any(getattr(self, key, None) for key in ("models", "methods")) else idle_keys(vars(self))
 
 
 def idle_keys(keys: Mapping[str, Any]) -> dict[str, str]:
-    """The keys that these leave without effect, and why."""
+    """Return the keys that have no effect under these settings, each with a phrase that says why."""
     method, regression = (
         keys.get(key) or Settings.model_fields[key].default for key in ("method", "regression")
     )

@@ -77,11 +77,11 @@ class Part:
     """One analysis of a config."""
 
     name: str
-    """Its model's."""
+    """The name of its model."""
     analysis: Analysis
     outputs: OutputOptions
     strata: list[tuple[str, str]]
-    """All of its model's."""
+    """The variable and the level of every stratum that its model has."""
 
 
 class EwasConfig(OutputOptions, Settings, Inputs):
@@ -90,7 +90,8 @@ class EwasConfig(OutputOptions, Settings, Inputs):
     analysis: Literal["ewas"] = "ewas"
     """Which kind of analysis the config describes: `ewas`, `simulation` or `longitudinal`."""
     bins_per_job: Count = "auto"
-    """`auto` is one up to 100 bins; above that, enough to make a job's start a small share of it."""
+    """The number of bins in a job. `auto` is one if there are at most 100 bins, and otherwise enough to make
+    a job's start-up a small share of its time."""
     models: Models = Field(default={})
     """Named analyses, each with just its `model`, or with its own analysis keys, `strata` and `exports`.
     Its `exclude_samples` and `exclude_sites` add to the top level's, its `variables` merge with them key by
@@ -101,7 +102,7 @@ class EwasConfig(OutputOptions, Settings, Inputs):
     _optional_model = model_validator(mode="before")(with_optional_model)
 
     def parts(self) -> dict[str, Part]:
-        """Each analysis, under its folder within the output: "" for a config's only one."""
+        """Return each analysis by its folder within the output, which is "" if the config has only one."""
         found: list[tuple[str, Part]] = []
         for name, own in (self.models or {"all" if self.strata else "": {}}).items():
             keys = merged(ModelKeys, self, name, own)

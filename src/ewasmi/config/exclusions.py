@@ -55,11 +55,11 @@ class Exclusions(Manifest):
     """What one analysis leaves out."""
 
     exclude_samples: Entries = Field(default=[])
-    """Ids, files of ids, or both. A list that matches no sample is an error."""
+    """Samples to leave out: ids, files of ids, or both. A list that matches no sample is an error."""
     exclude_sites: Entries = Field(default=[])
-    """Ids, files of ids, or both. The sites keep their rows in the results, with a note."""
+    """Sites to leave out: ids, files of ids, or both. They keep their rows in the results, with a note."""
     exclude_chromosomes: OneOrMore[Annotated[str, AfterValidator(_chromosome)]] = Field(default=[])
-    """Such as `[X, Y]`; chrX and 23 are X too. It needs the manifest."""
+    """Chromosomes to leave out, such as `[X, Y]`; chrX and 23 also mean X. It needs the manifest."""
 
     @model_validator(mode="after")
     def _chromosomes_are_known(self) -> Self:

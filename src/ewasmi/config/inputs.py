@@ -19,4 +19,4 @@ class MatrixOptions(Section):
     detection_p: float = Field(default=0.01, gt=0, le=1)
     """Where the matrix has detection p-value columns, a value with a larger p is set missing."""
     same_scale: bool = False
-    """Says that the samples share one scale, though only some lie wholly between 0 and 1."""
+    """Confirms that all samples are on one scale, when only some have all their values between 0 and 1."""

@@ -25,7 +25,7 @@ Models = dict[str, Annotated[dict[str, Any], BeforeValidator(_as_keys, json_sche
 
 
 def with_optional_model(given: Any) -> Any:
-    """A config's keys, in which the top level may leave out what every model gives."""
+    """Return a config's keys, with a blank top-level `model` or `exposure` if every model gives its own."""
     if not isinstance(given, dict) or not isinstance(given.get("models"), dict) or not given["models"]:
         return given
     models = [keys if isinstance(keys := _as_keys(one), dict) else {} for one in given["models"].values()]
@@ -36,7 +36,10 @@ def with_optional_model(given: Any) -> Any:
 def merged[S: Section](
     kind: type[S], top: Section, name: str, own: Mapping[str, Any], folder: Path = Path()
 ) -> S:
-    """A model's settings: exclusions add to the top level's, variables merge, and other keys replace."""
+    """Return one model's validated settings, from the top level's and its `own` keys.
+
+    Its exclusions add to the top level's, its variables merge with them, and its other keys replace them.
+    """
     shared = top.model_dump(include=set(kind.model_fields))
     keys = shared | dict(own)
     for key in _LISTS:
@@ -65,7 +68,7 @@ def _resolve_paths(own: dict[str, Any], settings: Section, top: Section) -> None
 
 
 def without_idle(keys: Mapping[str, Any], kept: Iterable[str] = ()) -> dict[str, Any]:
-    """The keys, less the inherited ones that this method and regression have no use for."""
+    """Return the keys without those that have no effect under these settings, unless they are in `kept`."""
     idle = idle_keys(keys).keys() - set(kept)
     return {key: value for key, value in keys.items() if key not in idle}
 
@@ -93,7 +96,7 @@ def check_count(analyses: int) -> None:
 
 
 def _added(shared: list[Any], own: list[Any]) -> list[Any]:
-    """The model's ids stay together, so that they are matched as a list of their own."""
+    """Return the top level's exclusions and a model's. The model's ids form one list, to be checked alone."""
     ids = [entry for entry in own if isinstance(entry, str)]
     return [*shared, *(entry for entry in own if not isinstance(entry, str)), *[ids] * bool(ids)]
 

@@ -16,7 +16,8 @@ class Sharing(Section):
     """What the files that are made to be sent may show."""
 
     min_cell: int = Field(default=5, ge=0)
-    """No smaller count of people, nor a figure from fewer, is in a file outside `private/`. 0 shows all."""
+    """Files outside `private/` show no count of fewer people than this, and no statistic from so few. 0 shows
+    everything."""
 
 
 class Exports(Manifest):

@@ -23,8 +23,8 @@ A config is a YAML file; `ewasmi init` writes one to start from. Paths are taken
 An unknown or repeated key is an error, and a key left empty takes its default.
 `ewasmi run CONFIG --config seed=2` replaces a top-level key for one run.
 
-This page is made by `python -m ewasmi.config.reference > docs/config.md`, and `config/schema.yaml`, with
-which an editor can complete and check the keys, by `python -m ewasmi.config.schema > config/schema.yaml`.
+An editor can complete and check the keys with `config/schema.yaml`. That file and this page are
+[generated from the code](development.md). "The paper's methods" are [those of Mills et al.](paper_methods.md)
 """
 _SECTIONS: dict[str, type[Section]] = {
     "Inputs": Inputs,

@@ -106,7 +106,8 @@ class SimulationConfig(Sharing, Settings, Inputs):
     drop_incomplete: bool = False
     """Whether to make the data complete, by leaving out the samples that lack a variable of the model."""
     reduce_to: int | None = Field(None, ge=1)
-    """Study this many sites: the complete data's hits and a random rest, at the whole matrix's threshold."""
+    """Study only this many sites: the complete data's hits and random others. The threshold stays that of the
+    whole matrix."""
     null_sites: int = Field(2000, ge=0, le=100_000)
     """Copies of random sites to add, shuffled across samples anew in each repeat."""
     truth: ConfigPath | None = None
@@ -127,7 +128,7 @@ class SimulationConfig(Sharing, Settings, Inputs):
         return self
 
     def studies(self) -> dict[str, Self]:
-        """Each model's study, under its folder within the output: "" for a config's only one."""
+        """Return each model's study by its folder within the output, which is "" if there is only one."""
         found = {}
         for name, own in self.models.items():
             settings = merged(Settings, self, name, own)
@@ -171,7 +172,7 @@ class SimulationConfig(Sharing, Settings, Inputs):
         return [(None, Compared(method="complete_case")), *product(self.mechanisms, self.compared())]
 
     def repeats_of(self, row: Row) -> int:
-        """The complete data differ from one repeat to the next only in their shuffled sites."""
+        """Return how many repeats a row needs. Without null sites, the complete data need only one."""
         return self.repeats if row[0] or self.null_sites else 1
 
     def settings(self, compared: Compared | None = None) -> Analysis:
