@@ -8,11 +8,15 @@ import pandas as pd
 from ewasmi.cohort.cohort import Variable
 
 _CONVINCING = 3
-"""The number of differences within clusters that chance would give, above which their absence is a fact."""
+"""A variable counts as constant within clusters only if chance alone would have given at least this many
+differences within them."""
 
 
 def is_constant_within(variable: Variable, clusters: np.ndarray) -> bool:
-    """Whether the variable belongs to the cluster, as a person's sex does, and not to the sample."""
+    """Return whether the variable is a property of the cluster, as a person's sex is of their samples.
+
+    `clusters` is (samples,), each sample's cluster from 0, or negative if it has none.
+    """
     seen = pd.Series(variable.values)[~variable.missing & (clusters >= 0)]
     groups = seen.groupby(clusters[seen.index])
     differing = 1 - (seen.value_counts(normalize=True) ** 2).sum()
@@ -20,7 +24,7 @@ def is_constant_within(variable: Variable, clusters: np.ndarray) -> bool:
 
 
 def filled_within(variable: Variable, clusters: np.ndarray) -> Variable:
-    """If it belongs to the cluster, with each gap filled from the cluster's other samples."""
+    """Return the variable with gaps filled from the cluster's other samples, if it is constant there."""
     if not variable.missing.any() or not is_constant_within(variable, clusters):
         return variable
     return replace(
@@ -29,7 +33,7 @@ def filled_within(variable: Variable, clusters: np.ndarray) -> Variable:
 
 
 def members_by_size(clusters: np.ndarray) -> list[np.ndarray]:
-    """For each size of cluster, the (clusters, size) places of their samples."""
+    """Return, for each size of cluster, the (clusters, size) indices of their samples."""
     order = np.argsort(clusters, kind="stable")
     sizes = np.bincount(clusters)[clusters[order]]
     return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]

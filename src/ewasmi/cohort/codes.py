@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from ewasmi.io.cells import NUMBER
 
 MOST_CODED_LEVELS = 10
+"""A column of whole numbers with at most this many different values may hold categories."""
 _LARGEST_MATCHED_SET = 6
-"""Numbers that each come more often than this may well be the times of a balanced design."""
-"""Whole numbers with no more values than this may be categories."""
+"""Numbers that each occur more often than this may be the times of a balanced design, not sets' labels."""
 
 _NO_ANSWER = re.compile(
     r"unknown|unk|unsure|refus(?:ed|al)(?: to .*)?|declined?(?: to .*)?|dk|nk|nd|inapplicable|"
@@ -21,7 +21,7 @@ _NO_ANSWER = re.compile(
     r"no (?:answer|data|response|information)|(?:i )?(?:prefers?|rather|would rather) not(?: .*)?"
 )
 _CODES = re.compile(r"-[1-9]|-?(?:9+|9+[678]|9{2,}[0-5]|88+|77+|666+|9{2,}\.9+)|-10|-11|-121|-313|-818")
-"""The last three are UK Biobank's."""
+"""Common codes for a missing value. The last three are UK Biobank's."""
 _WORD = r"(?:^|[^a-z])"
 _NUMBERING_NAME = re.compile(
     rf"{_WORD}(?:batch|plate|chip|slide|sentrix|cent(?:re|er)|site)(?:$|[^a-z]|id)|{_WORD}id$|"
@@ -52,7 +52,7 @@ def suspect_codes(counts: Mapping[str, int]) -> list[str]:
 
 
 def _lies_apart(value: float, numeric: dict[str, float], usual: set[str]) -> bool:
-    """Whether a usual code, such as -9 or 99, is outside the real values."""
+    """Return whether a common code for missing, such as -9 or 99, lies outside the other values."""
     # Other codes as far out do not count among the real values: -8 must not hide -9, nor 999 hide 99.
     rest = [
         other
@@ -70,7 +70,10 @@ def _lies_apart(value: float, numeric: dict[str, float], usual: set[str]) -> boo
 
 
 def _is_remote(value: float, values: list[float]) -> bool:
-    """Whether the first or last of sorted values is whole, and the only negative or far from the rest."""
+    """Return whether the smallest or largest of the sorted `values` looks like an unusual code for missing.
+
+    It must be a whole number, and either the only negative value or far from all the others.
+    """
     rest = [other for other in values if other != value]
     if value % 1 or len(rest) < 5:
         return False
@@ -80,7 +83,10 @@ def _is_remote(value: float, values: list[float]) -> bool:
 
 
 def may_be_numbering(name: str, counts: Mapping[str, int]) -> bool:
-    """Whether whole numbers may name categories: they are few, long, equally common or named as such."""
+    """Return whether whole numbers may be labels rather than amounts, given how often each occurs.
+
+    They may be if they are few, as long as ids, in sets of equal size, or in a column named like `batch`.
+    """
     if not all(re.fullmatch(r"-?\d+", key) for key in counts):
         return False
     total = sum(counts.values())

@@ -17,7 +17,7 @@ class Variable:
     values: np.ndarray
     """(samples,) floats: the value, or the index of the level; NaN where missing."""
     notes: tuple[str, ...] = ()
-    """Sentences on what was declared of it and had no effect."""
+    """Warnings about declarations that had no effect, such as a missing code that nobody has."""
 
     @property
     def missing(self) -> np.ndarray:
@@ -43,7 +43,8 @@ class Cohort:
     clusters: np.ndarray | None = None
     """(samples,) each one's cluster, from 0, where the model has a random intercept."""
     families: tuple[tuple[np.ndarray, np.ndarray], ...] = ()
-    """With a pedigree, for each size of family: (families, size) samples, and twice their kinships."""
+    """With a pedigree, a pair for each size of family: the (families, size) indices of the samples, and twice
+    their (families, size, size) kinship matrices."""
 
     @property
     def complete(self) -> np.ndarray:

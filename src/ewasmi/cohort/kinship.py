@@ -61,6 +61,7 @@ def _split(items: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
 
 
 def _with_ancestors(parents: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """Return a mask over the pedigree of these people and all their ancestors."""
     needed = np.zeros(len(parents), bool)
     while len(people):
         needed[people] = True
@@ -70,10 +71,11 @@ def _with_ancestors(parents: np.ndarray, people: np.ndarray) -> np.ndarray:
 
 
 def _tabulate(parents: np.ndarray, generation: np.ndarray) -> np.ndarray:
-    """Henderson's (1976) tabular method, a generation at a time.
+    """Return twice the kinship matrix, by Henderson's (1976) tabular method, a generation at a time.
 
-    A[i, j] is the mean of A[father, j] and A[mother, j], and A[i, i] = 1 + A[father, mother] / 2.
-    An unknown parent is -1, which indexes a last row and column of zeros.
+    A[i, j] is the mean of A[father, j] and A[mother, j], and A[i, i] = 1 + A[father, mother] / 2. `parents`
+    is (people, 2), sorted by generation. The result is (people + 1, people + 1): an unknown parent is -1,
+    which indexes a last row and column of zeros.
     """
     size = len(parents)
     matrix = np.zeros((size + 1, size + 1))

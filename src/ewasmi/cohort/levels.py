@@ -1,4 +1,8 @@
-"""A categorical variable's levels and their order, as the user declares them or as the values suggest."""
+"""A categorical variable's levels and their order, as the user declares them or as the values suggest.
+
+A key is a value's `level_key`, which all its spellings share. `keys` holds each sample's key, and `spelled`
+maps each key to the spelling that is shown. `where` names the file and the column, for messages.
+"""
 
 import re
 from collections import Counter
@@ -19,11 +23,12 @@ _REFERENCES = re.compile(
 
 
 def declaration(name: str, keys: str) -> str:
+    """Return the config text that declares these keys for a variable, to quote in a message."""
     return f"`variables: {{{name}: {{{keys}}}}}`"
 
 
 def spellings(text: pd.Series, keys: pd.Series) -> dict[str, str]:
-    """The commonest spelling of each value, whatever the order of the rows."""
+    """Return the commonest spelling of each key. Ties do not depend on the order of the rows."""
     counts = Counter(zip(keys.dropna(), text.dropna(), strict=True))
     spelled = {
         key: " ".join(cell.split()) for key, cell in sorted(counts, key=lambda pair: (counts[pair], pair))
@@ -37,7 +42,10 @@ def spellings(text: pd.Series, keys: pd.Series) -> dict[str, str]:
 def declared_levels(
     spelled: dict[str, str], keys: pd.Series, spec: VariableSpec, where: str, name: str
 ) -> tuple[dict[str, int], list[str]]:
-    """Each value's place among the declared levels, and the levels' names."""
+    """Return each key's index among the declared levels, and the levels' names.
+
+    A value outside the levels, or a level that nobody has, raises an InputError.
+    """
 
     def named(level: str | bool, among: dict[str, str]) -> str:
         # YAML reads no and yes as booleans.
@@ -70,13 +78,17 @@ def declared_levels(
 
 
 def first_sample(keys: pd.Series, key: str) -> str:
+    """Return the id of the first sample that has this key."""
     return str(keys.index[keys == key][0])
 
 
 def inferred_order(
     spelled: dict[str, str], keys: pd.Series, spec: VariableSpec, where: str, name: str
 ) -> list[str]:
-    """Numbers in rising order; words with an evident reference first, then alphabetically."""
+    """Return the keys in the order of the levels, where the user has declared none.
+
+    Numbers rise. Words are alphabetical, except that an evident reference, such as `never`, comes first.
+    """
     if all(re.fullmatch(NUMBER, key) for key in spelled):
         return sorted(spelled, key=float)
     declare_levels = declaration(name, "levels: [...]")
@@ -101,7 +113,10 @@ def inferred_order(
 
 
 def _two_spellings(counts: Counter[str]) -> tuple[str, str] | None:
-    """An initial beside its word, or a rare level that holds a common one or is nearly it."""
+    """Return two keys that may be spellings of one level, the suspect one first, or None.
+
+    The suspect is an initial beside its word, or a rare level that contains or resembles a common one.
+    """
     # Numbered levels, such as `stage II` and `stage IIIA`, are rightly alike.
     words = sorted(key for key in counts if not re.search(r"\d|\b(?:i{1,3}|iv|vi{0,3})[abc]?$", key))
     for key in words if 2 < len(words) <= 2 * MOST_CODED_LEVELS else []:

@@ -22,14 +22,16 @@ _SPELLINGS: list[tuple[Callable[[str], str], Callable[[str], str]]] = [
     (lambda name: r_name(spelled_out(name)), spelled_out),
     (str.casefold, str.casefold),
 ]
-"""How the two sides' ids are compared, in turn: as they are, as R respells either, and in any case."""
+"""The ways to respell the two sides' ids before comparing them, which are tried in turn: unchanged, with R's
+changes to either side, and ignoring case."""
 
 
 @dataclass(frozen=True)
 class Link:
-    """One way to tie a table to the matrix."""
+    """One way to match a table's rows to the matrix's samples, by one column of ids."""
 
     name: str
+    """The id column's name."""
     ids: list[str]
     """Each row's id; empty where it has none."""
     columns: np.ndarray
@@ -37,12 +39,18 @@ class Link:
 
     @property
     def found(self) -> int:
+        """The number of the matrix's samples that it matches."""
         return len(np.unique(self.columns[self.columns >= 0]))
 
 
 def link_tables(
     tables: dict[str, pd.DataFrame], matrix_ids: list[str], sample_id: str | list[str]
 ) -> dict[str, Link]:
+    """Return the best link of each table to the matrix, by file name.
+
+    A table that has none of the matrix's ids may be linked through an id column that it shares with one that
+    does.
+    """
     wanted = [sample_id] if isinstance(sample_id, str) else sample_id
     wanted = wanted * len(tables) if len(wanted) == 1 else wanted
     if len(wanted) != len(tables):
@@ -80,13 +88,13 @@ def _texts(column: pd.Series) -> list[str]:
 
 
 def _is_measured(column: pd.Series) -> bool:
-    """Whether most of its first values have many decimals, as no id has. Trying such columns is slow."""
+    """Return whether most of the first values have many decimals, so that the column need not be tried."""
     first = column.iloc[:50].dropna().astype(str)
     return bool(first.str.fullmatch(r"-?\d*\.\d{3,}[1-9](?:[eE]-\d+)?").sum() > len(first) / 2)
 
 
 def _candidates(table: pd.DataFrame, wanted: str, file: str) -> dict[str, list[str]]:
-    """The columns that may hold the ids, and Illumina's chip and position joined."""
+    """Return the text of each column that may hold the ids, and of Illumina's chip and position joined."""
     if table.columns.has_duplicates:
         raise InputError(
             f"{file} repeats the column {listing(table.columns[table.columns.duplicated()])}. Keep one."
@@ -107,7 +115,10 @@ def _candidates(table: pd.DataFrame, wanted: str, file: str) -> dict[str, list[s
 
 
 def locate(ids: Sequence[str], targets: Sequence[str]) -> np.ndarray:
-    """Each id's place among the targets, or -1. A looser spelling counts only if it fits one free target."""
+    """Return each id's (ids,) index among the targets, or -1.
+
+    A looser spelling counts only if it fits exactly one target that is not yet matched.
+    """
     found = np.full(len(ids), -1, dtype=np.int64)
     for ours, theirs in _SPELLINGS:
         taken = set(found.tolist())
@@ -122,7 +133,10 @@ def locate(ids: Sequence[str], targets: Sequence[str]) -> np.ndarray:
 
 
 def _best(links: list[Link], file: str) -> Link | None:
-    """The link that finds the most samples. A rival that would pair them differently is not guessed away."""
+    """Return the link that matches the most samples, or None if none matches any.
+
+    If another matches almost as many but pairs them differently, raise an InputError rather than guess.
+    """
     # A column whose values repeat, such as age, matches numbered samples by chance.
     links = [link for link in links if link.found]
     links = [link for link in links if len(links) == 1 or 2 * len(set(link.ids)) > sum(map(bool, link.ids))]
@@ -142,7 +156,10 @@ def _best(links: list[Link], file: str) -> Link | None:
 def _through_others(
     columns: dict[str, list[str]], direct: dict[str, Link], tables: dict[str, pd.DataFrame]
 ) -> list[Link]:
-    """Links by an id column shared with a matched table, as phenotypes share a name with a sample sheet."""
+    """Return a table's possible links through id columns that it shares with tables already linked.
+
+    For example, a table of phenotypes may share a person's id with the laboratory's sample sheet.
+    """
     links = []
     for file, link in direct.items():
         for name in (name for name in columns if name in tables[file]):
@@ -161,7 +178,7 @@ def _through_others(
 
 
 def near_miss(absent: Sequence[str], ids: Sequence[str]) -> str:
-    """A sentence on an id that differs only in punctuation or leading zeros, and may be another's."""
+    """Return a hint for a message, if an absent id differs from another only in punctuation or zeros."""
     loose = {plain_name(name).lstrip("x0"): name for name in ids if name}
     for name in absent:
         if other := loose.get(plain_name(name).lstrip("x0")):

@@ -15,12 +15,14 @@ from ewasmi.io.ids import NO_VALUES, check_ids, r_name, spelled_out
 
 @dataclass(frozen=True)
 class Matched:
+    """The sample tables, joined and lined up with the matrix."""
+
     table: pd.DataFrame
     """The tables joined, indexed by sample id as text, and sorted by it."""
     columns: np.ndarray
     """(samples,) each row's column in the matrix."""
     left_out: dict[str, tuple[str, ...]]
-    """Ids, under a phrase that gives the reason."""
+    """The ids that are not analysed, under a phrase that gives the reason."""
     sources: dict[str, str]
     """The file that each column came from."""
     id_columns: dict[str, str]
@@ -94,6 +96,7 @@ def match_samples(
 
 
 def _excluded_columns(excluded: set[str], matrix_ids: list[str], links: dict[str, Link]) -> set[int]:
+    """Return the matrix's columns for the excluded ids, which the matrix or any table may spell."""
     columns = set(locate(list(excluded), matrix_ids).tolist()) - {-1}
     in_tables = [
         int(column)
@@ -112,6 +115,7 @@ def _excluded_columns(excluded: set[str], matrix_ids: list[str], links: dict[str
 def _check_unique(
     file: str, table: pd.DataFrame, link: Link, dropped: set[int], excluded: Collection[str]
 ) -> None:
+    """Raise an InputError if a table has two rows for an id that is not excluded."""
     rows: dict[int | str, list[int]] = {}
     for row, (name, column) in enumerate(zip(link.ids, link.columns.tolist(), strict=True)):
         if name and column not in dropped and name not in excluded:

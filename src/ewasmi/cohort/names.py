@@ -28,7 +28,7 @@ def find_column(names: Collection[str], wanted: str, source: str) -> str:
 
 
 def level_key(text: str) -> str:
-    """What two spellings of one value share: `Never` and `never.`, `1.0` and `1`."""
+    """Return a form that all spellings of a value share, such as `Never` and `never.`, or 1.0 and 1."""
     if re.fullmatch(NUMBER, text) and not re.search(r"[eE][+-]?\d{3}", text):
         return f"{Decimal(text).normalize() + 0:f}"
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
@@ -89,10 +89,11 @@ def select_columns(
 
 
 def id_keys(ids: pd.Series) -> pd.Series:
-    """Ids as compared: 7, '007' and '7.0' are one person, as are 'a1' and 'A1', or 100000 and '1e+05'.
+    """Return the ids in the normal form in which they are compared.
 
-    A spreadsheet drops leading zeros, and pandas writes a parent column with gaps as decimals; either
-    would otherwise cut a child from its parents without a sign.
+    7, '007' and '7.0' are one person, as are 'a1' and 'A1', or 100000 and '1e+05'. A spreadsheet drops
+    leading zeros, and pandas writes a parent column with gaps as decimals; either would otherwise silently
+    separate a child from its parents.
     """
     text = ids.astype("string").str.normalize("NFKC").str.strip().str.casefold()
     text = text.map(spelled_out, na_action="ignore").astype("string")

@@ -46,10 +46,10 @@ class Pedigree:
     by_family: bool
     """Whether ids repeat between families, so that keys hold the family too."""
     unlisted: int
-    """The parents who had no row, and were added as founders."""
+    """The number of parents who had no row, and were added as founders."""
 
     def locate(self, keys: pd.Index, source: str) -> np.ndarray:
-        """Each key's position, or -1. A pedigree that lacks most of them is the wrong one."""
+        """Return each key's position, or -1. If most are absent, stop: it is probably the wrong pedigree."""
         positions = self.keys.get_indexer(keys)
         absent = keys[positions < 0]
         if 2 * len(absent) > len(keys):
@@ -137,7 +137,7 @@ def _check_ids(people: pd.DataFrame, source: str) -> None:
 
 
 def _zygosity(column: pd.Series, source: str) -> pd.Series:
-    """A column of zygosities. Unlike twins' labels, its numbers would not say who is identical."""
+    """Check and return a column of zygosities. They must be words, since numbers would be ambiguous."""
     words = id_keys(column)
     if len(unclear := words[~words.isin([*NOBODY, *_IDENTICAL, *_NOT_IDENTICAL])]):
         raise InputError(
@@ -147,7 +147,7 @@ def _zygosity(column: pd.Series, source: str) -> pd.Series:
 
 
 def _twins(people: pd.DataFrame, source: str) -> pd.DataFrame:
-    """The identical twins' rows, in which each set of a family has its own `mztwin`."""
+    """Return the identical twins' rows, with an `mztwin` label that is unique to each set in a family."""
     twins = people[~people["mztwin"].isin(["", *_NOT_IDENTICAL])]
     labels = set(twins["mztwin"])
     flags = labels <= {"1", "t", "f", "y", "n"} and len(twins) > 3
@@ -165,6 +165,7 @@ def _twins(people: pd.DataFrame, source: str) -> pd.DataFrame:
 
 
 def _genomes(people: pd.DataFrame, count: int, source: str) -> np.ndarray:
+    """Return `Pedigree.genome`, in which identical twins share one position."""
     twins = _twins(people, source)
     sets = twins.groupby(["family", "mztwin"])
     mixed = twins[(sets["father"].transform("nunique") > 1) | (sets["mother"].transform("nunique") > 1)]
@@ -179,6 +180,7 @@ def _genomes(people: pd.DataFrame, count: int, source: str) -> np.ndarray:
 
 
 def _generations(keys: pd.Index, parents: np.ndarray, source: str) -> np.ndarray:
+    """Return each person's (people,) generation, which is 0 for a founder. Stop at a cycle."""
     known = {child: [parent for parent in pair if parent >= 0] for child, pair in enumerate(parents.tolist())}
     generation = [0] * len(keys)
     try:

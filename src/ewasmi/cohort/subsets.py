@@ -12,7 +12,7 @@ from ewasmi.errors import InputError, listing
 
 
 def meets(variable: Variable, condition: Condition, key: str) -> np.ndarray:
-    """(samples,) whether each has one of these levels, or lies within these bounds; false where missing."""
+    """Return a (samples,) mask of those who meet the condition; false where the variable is missing."""
     bounded = condition.min is not None or condition.max is not None
     if condition.levels and variable.levels and not bounded:
         where = f"{key}: {variable.name!r}"
@@ -24,14 +24,17 @@ def meets(variable: Variable, condition: Condition, key: str) -> np.ndarray:
 
 
 def described(name: str, condition: Condition) -> str:
-    """Such as `site is north or east`, or `age is at least 18`."""
+    """Return the condition in words, such as `site is north or east` or `age is at least 18`."""
     bounds = {"at least": condition.min, "at most": condition.max}
     wanted = " and ".join(f"{words} {bound:g}" for words, bound in bounds.items() if bound is not None)
     return f"{name} is {wanted or ' or '.join(condition.levels)}"
 
 
 def filled(variable: Variable, fill: Fill, take: Callable[[str], Variable]) -> Variable:
-    """With `fill.value` in the gaps of those who meet `fill.where`. A level that nobody has is added."""
+    """Return the variable with `fill.value` in the gaps of those who meet `fill.where`.
+
+    If that value is a new level, it is added. `take` gives any other variable by its name.
+    """
     key, gaps = f"variables: {variable.name}: fill", variable.missing
     for name, condition in fill.where.items():
         gaps = gaps & meets(take(name), condition, key)
@@ -49,7 +52,10 @@ def filled(variable: Variable, fill: Fill, take: Callable[[str], Variable]) -> V
 
 
 def keep(cohort: Cohort, dropped: Mapping[str, np.ndarray]) -> Cohort:
-    """Without the samples of these (samples,) masks, each under its first reason, or emptied levels."""
+    """Return the cohort without some samples, and without any level that is then empty.
+
+    `dropped` has a (samples,) mask for each reason. A sample is listed in `left_out` under its first reason.
+    """
     kept, ids, left_out = np.ones(len(cohort.ids), bool), np.array(cohort.ids, object), dict(cohort.left_out)
     for reason, mask in dropped.items():
         if (mask & kept).any():

@@ -1,4 +1,7 @@
-"""Giving a column of the sample table its type and levels. What could be read two ways is asked about."""
+"""Turning a column of the sample table into a typed `Variable`.
+
+If a column could be read in two ways, an InputError asks the user to declare which is meant.
+"""
 
 import re
 from collections import Counter
@@ -25,7 +28,10 @@ MAX_LEVELS = 500
 
 
 def find_spec(matched: Matched, name: str, specs: Mapping[str, VariableSpec]) -> VariableSpec | None:
-    """What `variables` declares of a name in the formula. A key finds its column as that name does."""
+    """Return the entry of `variables` for a name in the formula, or None.
+
+    An entry's key is matched as loosely as the name is, whatever its case, spaces and punctuation.
+    """
     column = columns_named(matched.sources, name)
     keys = [
         key
@@ -114,7 +120,7 @@ def _keys(text: pd.Series) -> pd.Series:
 
 
 def _both_spellings(values: Collection[str], coding: Coding) -> set[str]:
-    """The keys of some values, and of the code or the label that goes with each."""
+    """Return the `level_key` of each value, and of the code or the label that the file pairs it with."""
     keys = set(map(level_key, values))
     pairs = ({level_key(code), level_key(label)} for code, label in coding.labels.items())
     return keys.union(*(pair for pair in pairs if pair & keys))
@@ -123,7 +129,7 @@ def _both_spellings(values: Collection[str], coding: Coding) -> set[str]:
 def _without_missing(
     text: pd.Series, spec: VariableSpec, coding: Coding, where: str
 ) -> tuple[pd.Series, tuple[str, ...]]:
-    """The column with NA for its declared codes, and a sentence on any code that nobody has."""
+    """Return the column with NA for its declared missing codes, and a warning if nobody has one of them."""
     keys, absent = _keys(text), _both_spellings(spec.missing, coding)
     present = set(keys.dropna())
     unused = [
@@ -144,7 +150,7 @@ def _without_missing(
 
 
 def _codes_or_labels(text: pd.Series, spec: VariableSpec, coding: Coding) -> tuple[pd.Series, Coding]:
-    """A labelled column as its codes or, if it holds categories, as its labels in the codes' order."""
+    """Return a labelled column as its codes or, if it is categorical, its labels; and its new coding."""
     labels = dict(coding.labels)
     codes = text.replace({label: code for code, label in labels.items()}) if coding.levels else text
     held = list(codes.dropna().unique())
@@ -186,7 +192,7 @@ def _ask_about_codes(
 
 
 def _is_continuous(text: pd.Series, keys: pd.Series, coding: Coding, source: str) -> bool:
-    """Whether an undeclared column is a measurement or a date. Those that may be categories stop."""
+    """Return whether an undeclared column is a measurement or a date. Stop if it could also be categories."""
     counts = Counter(keys.dropna())
     if (coding.levels and not coding.may_be_amounts) or len(counts) == 2:
         return False

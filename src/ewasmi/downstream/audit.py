@@ -13,12 +13,12 @@ _ZERO = 1e-7
 
 
 class Audit:
-    """The span of the counts shown so far.
+    """A record of the counts shown so far, which judges each new one.
 
     Parameters
     ----------
     small
-        The people of each group that must stay out of it.
+        For each group whose size must stay secret, the indices of its people.
     known
         The (people,) vectors of counts that are shown in any case.
     """
@@ -28,7 +28,7 @@ class Audit:
         self._members = np.array([person for group in groups for person in group], int)
         self._group = np.repeat(np.arange(len(groups)), [len(group) for group in groups]).astype(int)
         self._distance = np.array([len(group) for group in groups], float)
-        """Of each group's vector from the span, squared."""
+        """The squared distance of each small group's vector from the span of the counts shown."""
         self._basis: np.ndarray | None = None
         self._rank = 0
         self._answers: dict[bytes, bool] = {}
@@ -36,12 +36,16 @@ class Audit:
             self.admits(vector, anyway=True)
 
     def admits(self, vector: np.ndarray, anyway: bool = False) -> bool:
-        """Whether a count can be shown beside the earlier ones. If so, it now is."""
+        """Return whether the count with this (people,) vector may be shown, and if so record it as shown.
+
+        With `anyway`, it is recorded whatever it reveals.
+        """
         if len(self._distance) and (name := vector.tobytes()) not in self._answers:
             self._answers[name] = self._add(vector.astype(float), anyway)
         return not len(self._distance) or self._answers[name]
 
     def _add(self, vector: np.ndarray, anyway: bool) -> bool:
+        """Extend the orthonormal basis by the vector and return True, unless that reveals a small group."""
         if self._basis is None:
             self._basis = np.empty((len(vector), 16))
         basis, people = self._basis[:, : self._rank], np.flatnonzero(vector)
@@ -61,5 +65,5 @@ class Audit:
 
 
 def small_groups(vectors: Iterable[np.ndarray], min_cell: int) -> set[tuple[int, ...]]:
-    """The people of those (people,) masks that hold some, but fewer than `min_cell`."""
+    """Return the people's indices for each (people,) mask that has some, but fewer than `min_cell`."""
     return {tuple(np.flatnonzero(mask).tolist()) for mask in vectors if 0 < np.count_nonzero(mask) < min_cell}

@@ -29,6 +29,8 @@ def descriptives(cohort: Cohort, disclosure: Disclosure) -> pd.DataFrame:
 def _figures(
     variable: Variable, group: str, people: np.ndarray, disclosure: Disclosure
 ) -> Iterator[tuple[str | None, dict[str, Any]]]:
+    """Yield each level's name, or None for a continuous variable, and the statistics that may be shown."""
+
     def shows(kind: str, count: int, *level: str) -> bool:
         return disclosure.shows(kind, group, variable.name, *level) and not disclosure.is_small(count)
 

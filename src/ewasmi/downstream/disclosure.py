@@ -19,7 +19,8 @@ MOST_PATTERNS = 12
 _MOST_PAIRED = 100
 
 Cell = tuple[str, ...]
-"""Such as ("size", group), ("level", group, variable, level) or ("left_out", reason)."""
+"""The name of one count or statistic, such as ("size", group), ("level", group, variable, level) or
+("left_out", reason)."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Disclosure:
         return 0 < count < self.min_cell
 
     def rare_levels(self, variable: Variable, among: np.ndarray | slice = slice(None)) -> list[str]:
-        """The levels that few of these people have."""
+        """Return the levels that some, but fewer than `min_cell`, of the samples `among` have."""
         values = variable.values[among]
         return [level for at, level in enumerate(variable.levels) if self.is_small((values == at).sum())]
 
@@ -47,7 +48,7 @@ def groups_of(cohort: Cohort) -> dict[str, np.ndarray]:
 
 
 def patterns_of(cohort: Cohort, min_cell: int) -> dict[str, np.ndarray]:
-    """The (samples,) masks of the commonest sets of variables that are missing together, and of the rest."""
+    """Return a (samples,) mask for each common pattern of missingness, by its name, and one for the rest."""
     variables = (*cohort.variables, *cohort.auxiliary)
     absent = np.transpose([variable.missing for variable in variables])
     patterns, pattern, counts = np.unique(absent, axis=0, return_inverse=True, return_counts=True)
@@ -63,10 +64,10 @@ def patterns_of(cohort: Cohort, min_cell: int) -> dict[str, np.ndarray]:
 def decide(
     cohorts: Mapping[str, Cohort], min_cell: int, unimputed: Collection[str] = ()
 ) -> dict[str, Disclosure]:
-    """What each of a run's analyses must hide.
+    """Return what each of a run's analyses must hide, under the same keys as `cohorts`.
 
-    The number of samples in an analysis is in its results, and so is taken as known. For those that are
-    named in `unimputed`, it is that of the complete cases.
+    An analysis's sample size is in its results, so it is taken as known. For the analyses named in
+    `unimputed`, that size is the number of complete cases.
     """
     everyone = [
         *(one.ids for one in cohorts.values()),
@@ -76,8 +77,8 @@ def decide(
     tables = {folder: _Table(cohort, place, min_cell) for folder, cohort in cohorts.items()}
     small = _sensitive(list(tables.values()), min_cell)
     known = {name: table.groups["complete" if name in unimputed else "all"] for name, table in tables.items()}
-    # A group that the known counts give away is lost to the first audit. The second guards what else is
-    # true of it, and so starts from nothing.
+    # The first audit cannot protect a group whose size the known counts already reveal. The second starts
+    # with no known counts, so that it still protects that group's other statistics.
     sizes, columns = [Audit(small, known.values()), Audit(small)], Audit(small)
     hidden: dict[str, list[Cell]] = {folder: [] for folder in cohorts}
 
@@ -107,7 +108,8 @@ def decide(
             else:
                 hidden[folder].append(cell)
 
-    # The numbers missing join the sizes. Each further topic builds on those, and not on another topic.
+    # The counts of missing values are audited together with the sizes. Each further topic, such as one
+    # variable's levels, is audited against a copy of that audit. Means are audited on their own.
     for topic in sorted(topics, key=lambda topic: topic != ("missing",)):
         audits = [Audit(small)] if topic[0] == "mean" else sizes if topic[0] == "missing" else deepcopy(sizes)
         for folder, cell, people in topics[topic]:
@@ -141,13 +143,17 @@ class _Table:
             self.parts[variable.name] = dict([(("missing",), spread(variable.missing)), *rest])
 
     def cells(self, group: str) -> Iterator[tuple[Cell, np.ndarray]]:
+        """Yield the name and the (people,) mask of each cell in one column of Table 1."""
         for name, parts in self.parts.items():
             for (kind, *level), people in parts.items():
                 yield (kind, group, name, *level), people & self.groups[group]
 
 
 def _families(tables: Iterable[_Table]) -> dict[str, str]:
-    """For each variable, a name that it shares with those whose levels merge or split its own."""
+    """Return a label for each variable, which it shares with any whose levels merge or split its own.
+
+    Such variables' counts can be subtracted from each other, so they are audited together.
+    """
     levels: dict[str, np.ndarray] = {}
     for table in tables:
         for name, parts in table.parts.items():
@@ -162,7 +168,11 @@ def _families(tables: Iterable[_Table]) -> dict[str, str]:
 
 
 def _sensitive(tables: Sequence[_Table], min_cell: int) -> set[tuple[int, ...]]:
-    """The small groups: the tables' own cells, and the same cells among those by whom two groups differ."""
+    """Return the people of every small group that must be protected.
+
+    These are the tables' own small cells, the same cells within the difference between two groups, and small
+    unions of cells.
+    """
     groups = _distinct(people for table in tables for people in table.groups.values())
     parts = _distinct(people for table in tables for one in table.parts.values() for people in one.values())
     # People who are in just the same groups.
@@ -195,7 +205,11 @@ def _unions(sets: Iterable[Iterable[tuple[int, ...]]], min_cell: int) -> set[tup
 
 
 def _remainders(groups: np.ndarray) -> Iterator[np.ndarray]:
-    """Each group less one within it, and then less each further one that fits, such as a stratum."""
+    """Yield the (people,) masks that are left when nested groups are subtracted from a group.
+
+    From each of the (groups, people) masks it takes one that lies within it, and then each further one that
+    fits into what is left, such as the other strata.
+    """
     numbers, sizes = groups.astype(np.float32), groups.sum(axis=1)
     shared = numbers @ numbers.T
     within = (shared == sizes) & (sizes > 0) & (sizes < sizes[:, None])

@@ -32,7 +32,7 @@ _OUTLIERS = {
 
 
 def whom(config: Mapping[str, Any]) -> str:
-    """Such as ` where sex is male and age is at least 18`; empty for an analysis of everyone."""
+    """Return a clause such as ` where sex is male and age is at least 18`, or "" if everyone is analysed."""
     conditions = [" is ".join(config["stratum"])] if config.get("stratum") else []
     conditions += [described(name, Condition(**one)) for name, one in config.get("subset", {}).items()]
     return f" where {' and '.join(conditions)}" * bool(conditions)
@@ -47,9 +47,9 @@ def fitted_model(record: Mapping[str, Any]) -> str:
 
 
 def methods_paragraph(outcome: Outcome, counted: bool = True) -> str:
-    """The data, the model, the handling of missing values and the thresholds, in that order.
+    """Return the paragraph, which covers the data, the model, the missing values and the thresholds.
 
-    Unless `counted`, it does not say how many samples lacked a value.
+    If `counted` is false, it does not say how many samples lacked a value.
     """
     record, config = outcome.record, outcome.record["config"]
     tested = record["outcome"]["variable"] if record["outcome"] else outcome.cohort.exposure
@@ -118,10 +118,8 @@ def _missing_values(outcome: Outcome, counted: bool) -> Iterator[str]:
     if not counts:
         yield "No variable of the model had missing values."
         return
-    some, method = (
-        f"{(~cohort.complete).sum():,} of {len(cohort.ids):,}" if counted else "Some",
-        METHODS[config["method"]],
-    )
+    some = f"{(~cohort.complete).sum():,} of {len(cohort.ids):,}" if counted else "Some"
+    method = METHODS[config["method"]]
     yield f"{some} samples lacked a value of {' or '.join(counts)}."
     if method.draws:
         chained = " by chained equations" * (len(outcome.imputed) > 1)

@@ -1,4 +1,4 @@
-"""An analysis's results, less the figures that come from fewer than `min_cell` people."""
+"""Removing from an analysis's results the statistics that come from fewer than `min_cell` people."""
 
 import re
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _NOT_FIGURES = ("chromosome", "position", "gene", "significant", "refined", "not
 
 
 def sendable(outcome: Outcome, disclosure: Disclosure) -> Outcome:
-    """The outcome as it may be sent. A table from which nothing is withheld is the very same object."""
+    """Return the outcome as it may be sent. A table that loses nothing is the same object, not a copy."""
     cohort, terms = outcome.cohort, outcome.terms
     analysed = cohort.complete if outcome.record["samples"] < len(cohort.ids) else slice(None)
     rare = _rare_terms(outcome, disclosure, analysed)
@@ -34,7 +34,7 @@ def sendable(outcome: Outcome, disclosure: Disclosure) -> Outcome:
 
 
 def blanked(table: pd.DataFrame, rows: np.ndarray | bool = True) -> pd.DataFrame:
-    """A results table with a note in place of these sites' figures."""
+    """Return a results table in which the sites of the mask `rows` have a note and no statistics."""
     hide = np.broadcast_to(rows, len(table))
     figures = {
         name: (column.astype("Int64") if column.dtype.kind == "i" else column).mask(hide)
@@ -48,7 +48,7 @@ def blanked(table: pd.DataFrame, rows: np.ndarray | bool = True) -> pd.DataFrame
 def rare_terms(
     cohort: Cohort, terms: Sequence[str], disclosure: Disclosure, among: np.ndarray | slice = slice(None)
 ) -> list[str]:
-    """The terms that compare a rare level, as all of a variable's do if its reference is rare."""
+    """Return the terms that involve a rare level. If a variable's reference is rare, all its terms do."""
     named = []
     for variable in cohort.variables:
         if rare := disclosure.rare_levels(variable, among):
@@ -61,7 +61,7 @@ def rare_terms(
 
 
 def _rare_terms(outcome: Outcome, disclosure: Disclosure, among: np.ndarray | slice) -> list[str]:
-    """Those, and the contrasts that hold one."""
+    """Return the outcome's `rare_terms`, and the contrasts that use one of them."""
     terms = rare_terms(outcome.cohort, outcome.terms, disclosure, among)
     contrasts = outcome.record["config"].get("contrasts", {})
     return terms + [name for name, sum_of in contrasts.items() if any(term in sum_of for term in terms)]
@@ -76,6 +76,7 @@ def _columns(table: pd.DataFrame, terms: set[str] | list[str]) -> list[str]:
 
 
 def _table(table: pd.DataFrame, rare: list[str], cohort: Cohort, disclosure: Disclosure) -> pd.DataFrame:
+    """Return a results table without the rare terms' columns, small counts, or sites with too few values."""
     if rare:
         table = table.drop(columns=_columns(table, rare))
     n = table["n"].to_numpy()

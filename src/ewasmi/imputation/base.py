@@ -1,4 +1,7 @@
-"""The part of the imputation model that holds no site, fitted once for all bins."""
+"""The base model of the paper's methods: each incomplete variable given the other covariates, with no site.
+
+It is fitted once, and all the bins share it.
+"""
 
 from dataclasses import replace
 
@@ -12,18 +15,18 @@ from ewasmi.stats.multinomial import fit_multinomial
 
 CHAINS = 10
 POOL = 1000
-"""Draws of each base model, from which every imputation picks one."""
+"""The number of posterior draws that are kept of each base model. Every imputation picks one of them."""
 PRIOR_SD, INTERCEPT_SD = 2.5, 10.0
 _CONFOUNDER_SDS = PRIOR_SD / 2.0 ** np.arange(7, -1, -1)
 MOST_THINNING = 60
 _CYCLES = 3
 _ROUNDS = 10
 _INDEPENDENT = 0.15
-"""The autocorrelation left between the imputations that are kept."""
+"""The autocorrelation that thinning may leave between successive imputations."""
 
 
 def new_target(name: str, levels: int, ordered: bool, values: np.ndarray, shift: np.ndarray) -> Target:
-    """A target for `fit_base` to complete."""
+    """Return a target whose `base` and `starts` are still empty, for `fit_base` to fill in."""
     return Target(name, levels, ordered, values, shift, base=np.empty(0), starts=np.empty(0))
 
 
@@ -35,11 +38,20 @@ def fit_base(
     rng: np.random.Generator,
     confounders: int = 0,
 ) -> ImputationModel:
-    """Draw each categorical target's model given the other covariates, and find where the chains start.
+    """Fit each categorical target's base model, and choose the chains' starting values and thinning.
 
-    Several targets are first imputed from the covariates alone, and the base models fitted to those data
-    sets. How slowly that run mixes sets the burn-in and the thinning. The first `confounders` rows of
-    `fixed` after the intercept are those that every site's regression adjusts for.
+    If there are several targets, they are first imputed from the covariates alone, and the base models are
+    fitted to those data sets. That run's autocorrelation sets the burn-in and the thinning.
+
+    Parameters
+    ----------
+    fixed
+        (columns, samples) the intercept, and then the complete predictors.
+    imputer
+        The key in `IMPUTERS` that the bins will use.
+    confounders
+        How many rows of `fixed`, after the intercept, every site's regression adjusts for. Their slopes are
+        shrunk.
     """
     chains = 1 if len(targets) == 1 else min(CHAINS, imputations)
     unshifted = [
@@ -62,7 +74,10 @@ def fit_base(
 
 
 def _refit(model: ImputationModel, confounders: int, rng: np.random.Generator) -> ImputationModel:
-    """Fit the base models to each chain's starting values, and draw from their normal approximations."""
+    """Return the model with new posterior draws of each categorical target's base model.
+
+    Each is fitted to every chain's starting values, and drawn from the fit's normal approximation.
+    """
     fixed = np.broadcast_to(model.fixed, (model.chains, *model.fixed.shape))
     targets = []
     for target, order in zip(model.targets, model.orders, strict=True):
@@ -81,11 +96,14 @@ def _refit(model: ImputationModel, confounders: int, rng: np.random.Generator) -
 
 
 def _likeliest_prior(target: Target, design: np.ndarray, counts: np.ndarray, confounders: int) -> np.ndarray:
-    """The prior whose spread for the confounders' slopes has the highest marginal likelihood, by Laplace.
+    """Return the prior precision matrix whose SD for the confounders' slopes best fits the data.
 
-    Under a weak prior, dozens of confounders give a rare level wild log-odds. It is then imputed far too
-    often, which attenuates its effect. Shrinking them is safe because the analysis adjusts for them anyway.
-    That is not so for the other slopes, which carry the information that imputation recovers.
+    The SDs on a grid are compared by Laplace's approximation to the marginal likelihood.
+
+    Under a weak prior, dozens of confounders give a rare level extreme log-odds. It is then imputed far too
+    often, which attenuates its effect. Shrinking the confounders' slopes is safe because the analysis adjusts
+    for them anyway. That is not so for the other slopes, which carry the information that imputation
+    recovers.
     """
     spreads, shrunk = np.r_[INTERCEPT_SD, np.full(design.shape[1] - 1, PRIOR_SD)], slice(1, 1 + confounders)
     scales = np.maximum(design[:, shrunk].std(axis=0), 1e-9)
@@ -101,10 +119,14 @@ def _likeliest_prior(target: Target, design: np.ndarray, counts: np.ndarray, con
 
 
 def _prior(target: Target, spreads: np.ndarray) -> np.ndarray:
-    """A ridge with these standard deviations. An ordinal target's slopes are held equal between levels."""
+    """Return the (width * p, width * p) precision of a normal prior with these (p,) SDs.
+
+    For an ordinal target, a large penalty on second differences makes each slope the same between all
+    adjacent levels.
+    """
     slopes = np.arange(len(spreads)) > 0
     ridge = np.kron(np.eye(target.width), np.diag(spreads**-2))
     if not target.ordered:
         return ridge
-    bends = np.diff(np.eye(target.levels)[:, 1:], n=2, axis=0)
-    return ridge + 1e6 * np.kron(bends.T @ bends, np.diag(slopes))
+    second_differences = np.diff(np.eye(target.levels)[:, 1:], n=2, axis=0)
+    return ridge + 1e6 * np.kron(second_differences.T @ second_differences, np.diag(slopes))

@@ -1,8 +1,9 @@
-"""The default imputer: each variable drawn from its posterior predictive distribution.
+"""`imputer: bayesian`, which draws each variable from its posterior predictive distribution.
 
-All that it needs of the observed rows is their cross-products. Those of the sites and the complete
-covariates never change, so they are factored once for each target. Those of the incomplete variables are kept
-over all rows, and a target's missing rows are taken away.
+It is the default imputer of the paper's methods. All that it needs of the observed rows is their
+cross-products. Those of the sites and the complete covariates never change, so they are factored once for
+each target. Those of the incomplete variables are kept up to date over all rows, and a target's missing rows
+are subtracted when it is drawn.
 """
 
 import numpy as np
@@ -19,7 +20,15 @@ _RIDGE = 1e-4
 
 
 class Bayesian:
-    """The conditionals of some groups of sites. Leading axes are the group and the chain."""
+    """Each target's conditional distribution, for several groups of sites at once.
+
+    Parameters
+    ----------
+    constant
+        (groups, 1, columns, samples) the complete covariates, and then the group's sites.
+    state
+        (groups, chains, columns, samples) all the targets' current columns, which `update` changes.
+    """
 
     def __init__(self, model: ImputationModel, constant: np.ndarray, state: np.ndarray) -> None:
         self.model, self.state = model, state
@@ -32,7 +41,7 @@ class Bayesian:
         self.cross, self.gram = state @ constant.mT, state @ state.mT
 
     def update(self, index: int, columns: np.ndarray) -> None:
-        """Put a target's (groups, chains, width, missing) columns in the state."""
+        """Write a target's new (groups, chains, width, missing) columns into the state and its products."""
         span, rows = self.model.spans[index], self.model.targets[index].missing
         before = self.state.take(rows, axis=-1)
         after, change = before.copy(), columns - before[..., span, :]
@@ -41,7 +50,7 @@ class Bayesian:
         self.gram += after @ after.mT - before @ before.mT
 
     def draw(self, index: int, draws: int, rng: Random) -> np.ndarray:
-        """(groups, chains, missing, draws) values of one target, given the state of the others."""
+        """Return (groups, chains, missing, draws) values of one target, given the others' current values."""
         target, order = self.model.targets[index], self.model.orders[index]
         missing, root, whitened = self.blocks[index]
         rows = self.state.take(target.missing, axis=-1).take(order, axis=-2)
@@ -57,16 +66,34 @@ class Bayesian:
 
 
 def _bounded(whitened: np.ndarray) -> np.ndarray:
-    """No observed row can pass 1 on an orthonormal axis. Holding the others to that tames outliers."""
+    """Clip the missing rows' orthonormal coordinates to [-1, 1], in place, and return them.
+
+    No observed row can lie outside that range, so this limits the extrapolation for an outlier.
+    """
     return np.clip(whitened, -1, 1, out=whitened)
 
 
 def _beyond(
     whitened: np.ndarray, rows: np.ndarray, cross: np.ndarray, gram: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Continue an orthonormal basis with the incomplete variables.
+    """Extend an orthonormal basis with the incomplete variables' columns.
 
-    Returns the factor of what is left of their cross-product, its inverse, and the missing rows' coordinates.
+    Parameters
+    ----------
+    whitened
+        (..., p, missing) the missing rows' coordinates in the basis.
+    rows
+        (..., c, missing) the incomplete variables' columns in those rows.
+    cross, gram
+        (..., c, p) and (..., c, c) those columns' products with the basis and with each other, over the
+        observed rows.
+
+    Returns
+    -------
+    factor, inverse
+        (..., c, c) the Cholesky factor of their residual cross-product, and its inverse.
+    coordinates
+        (..., c, missing) the missing rows' coordinates on the new axes.
     """
     factor, inverse = cholesky_and_inverse(gram - cross @ cross.mT, _RIDGE)
     return factor, inverse, inverse @ (rows - cross @ whitened)
@@ -91,6 +118,10 @@ def _normal_values(
     draws: int,
     rng: Random,
 ) -> np.ndarray:
+    """Return (..., missing, draws) values of a continuous target, by Bayesian linear regression.
+
+    The arrays are as in `_beyond`, with the target's column last.
+    """
     factor, _, others = _beyond(whitened, rows, cross, gram)
     features = _stack([whitened, _bounded(others[..., :-1, :])], np.float64)
     coefficients = np.concatenate([cross[..., -1, :], factor[..., -1, :-1]], axis=-1)
@@ -110,7 +141,11 @@ def _log_odds(
     draws: int,
     rng: Random,
 ) -> np.ndarray:
-    """(..., levels - 1, missing, draws): the base model's, plus the sites' log-likelihood ratio."""
+    """Return (..., levels - 1, missing, draws) draws of each level's log-odds against the first.
+
+    They are the base model's log-odds plus the sites' log-likelihood ratio, from `discriminant.py`. The
+    arrays are as in `_beyond`, and the first `fixed` axes of the basis span the complete covariates.
+    """
     k, columns = target.width, rows.shape[-2]
     factor, inverse, beyond = _beyond(whitened[..., :fixed, :], rows, cross[..., :fixed], gram)
     explained = inverse @ cross[..., fixed:]

@@ -6,9 +6,9 @@ from ewasmi.imputation.streams import Random
 
 
 def draw_categories(log_odds: np.ndarray, draws: int, rng: Random) -> np.ndarray:
-    """Level indices (..., rows, draws) from (..., levels - 1, rows, draws or 1) log-odds against level 0.
+    """Return (..., rows, draws) random level indices.
 
-    The log-odds are float32, and are overwritten.
+    `log_odds` is (..., levels - 1, rows, draws or 1), against level 0. It is float32, and is overwritten.
     """
     top = log_odds.max(axis=-3, initial=0)
     log_odds -= top[..., None, :, :]

@@ -1,4 +1,4 @@
-"""Chained equations over one imputer's conditionals."""
+"""Chained equations for the paper's methods, with either imputer."""
 
 import numpy as np
 

@@ -10,13 +10,16 @@ from ewasmi.imputation.model import Target
 
 
 def _by_chain(target: Target, values: np.ndarray, chains: int) -> np.ndarray:
-    """(rounds, chains, width, missing) from (missing, imputations)."""
+    """Rearrange (missing, imputations) values as (rounds, chains, width, missing) encoded columns."""
     rounds = values.shape[1] // chains
     return target.encode(values.T[: rounds * chains].reshape(rounds, chains, -1))
 
 
 def autocorrelation(target: Target, values: np.ndarray, chains: int) -> float:
-    """The correlation of a missing cell's successive draws, pooled over cells; NaN with one draw a chain."""
+    """Return the lag-1 autocorrelation of (missing, imputations) values, pooled over the missing cells.
+
+    It is NaN if each chain has only one draw.
+    """
     draws = _by_chain(target, values, chains)
     if len(draws) < 2:
         return float("nan")
@@ -25,7 +28,10 @@ def autocorrelation(target: Target, values: np.ndarray, chains: int) -> float:
 
 
 def r_hat(target: Target, values: np.ndarray, chains: int) -> float:
-    """Gelman and Rubin's ratio for the mean imputed value, or the worst level's share; NaN if too short."""
+    """Return Gelman and Rubin's R-hat for the mean of the (missing, imputations) values.
+
+    For a categorical target it is the largest over the levels' shares. It is NaN with under 5 draws a chain.
+    """
     means = _by_chain(target, values, chains).mean(axis=-1)
     if len(means) < 5:
         return float("nan")
@@ -35,12 +41,15 @@ def r_hat(target: Target, values: np.ndarray, chains: int) -> float:
 
 
 def sweeps_to_forget(autocorrelations: Mapping[str, float], left: float, most: int) -> int:
-    """The sweeps after which no variable has more autocorrelation than `left`. Stop if they pass `most`."""
-    if stuck := [name for name, own in autocorrelations.items() if own > left ** (1 / most)]:
+    """Return the number of sweeps after which no variable's autocorrelation is above `left`.
+
+    A lag-1 autocorrelation r is taken to fall to r^t in t sweeps. If more than `most` sweeps would be needed,
+    an InputError names the variables.
+    """
+    if stuck := [name for name, lag_one in autocorrelations.items() if lag_one > left ** (1 / most)]:
         raise InputError(
             f"The imputations of {listing(stuck)} do not mix, and {most} sweeps would not mend it: where "
-            "they "
-            "are missing together, each is almost determined by the others. Drop one of them, or give it "
-            "`impute: false` under `variables`."
+            "they are missing together, each is almost determined by the others. Drop one of them, or give "
+            "it `impute: false` under `variables`."
         )
     return math.ceil(math.log(left) / math.log(max(left, *autocorrelations.values())))

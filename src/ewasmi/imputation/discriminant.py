@@ -22,7 +22,7 @@ from ewasmi.stats.linalg import cholesky_and_inverse, diagonal
 
 @dataclass(frozen=True)
 class Ratios:
-    """The draws, with the level first and the draw last."""
+    """Posterior draws of w and M, as this module's docstring defines them."""
 
     weights: np.ndarray
     """(..., k, q, draws) w, in the coordinates that the sites were given in."""
@@ -70,7 +70,10 @@ def draw_ratios(explained: np.ndarray, effect_root: np.ndarray, df: int, draws: 
 
 
 def draw_mean_errors(distances: np.ndarray, predictors: int, rng: Random) -> np.ndarray:
-    """(..., k, predictors, draws) what the error in m(a) adds to the ratios, for orthonormal covariates."""
+    """Return (..., k, predictors, draws) draws of what the error in m(a) adds to the ratios' coefficients.
+
+    The covariates are orthonormal, so each one's k errors have the covariance M, which `distances` holds.
+    """
     covariance = np.moveaxis(distances, -1, -3).astype(float)
     # M is singular when there are fewer sites than levels.
     diagonal(covariance)[...] = diagonal(covariance) * (1 + 1e-5) + 1e-12
@@ -80,7 +83,7 @@ def draw_mean_errors(distances: np.ndarray, predictors: int, rng: Random) -> np.
 
 
 def _bartlett(size: int, df: int, batch: tuple[int, ...], draws: int, rng: Random) -> np.ndarray:
-    """(..., size, size, draws) lower factors of Wishart(df, I)."""
+    """Return (..., size, size, draws) lower Cholesky factors of draws from Wishart(df, I)."""
     normals, below = rng.standard_normal((*batch, size, size, draws)), np.tri(size, k=-1)
     # Each row's chi-square has one more degree of freedom than the next's. The normals above supply them.
     squares = rng.chisquare(df - size + 1, (*batch, size, draws))
@@ -91,12 +94,12 @@ def _bartlett(size: int, df: int, batch: tuple[int, ...], draws: int, rng: Rando
 
 
 def _times(matrix: np.ndarray, drawn: np.ndarray) -> np.ndarray:
-    """A (..., i, j) matrix times each of the (..., j, l, draws) ones."""
+    """Return the (..., i, l, draws) products of a (..., i, j) matrix with (..., j, l, draws) matrices."""
     *batch, inner, columns, draws = drawn.shape
     product = matrix @ drawn.reshape(*batch, inner, columns * draws)
     return product.reshape(*product.shape[:-1], columns, draws)
 
 
 def _outer(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Each draw's left times its right transposed."""
+    """Return the (..., i, j, draws) products L R', for (..., i, l, draws) L and (..., j, l, draws) R."""
     return np.einsum("...ild,...jld->...ijd", left, right)

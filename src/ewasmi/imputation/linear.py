@@ -44,9 +44,10 @@ def draw_linear(
     draws: int,
     rng: Random,
 ) -> np.ndarray:
-    """(..., draws, missing) values from the posterior predictive distribution.
+    """Return (..., draws, missing) values from the posterior predictive distribution.
 
-    The designs are (..., rows, p), with their intercept. Aliased columns are left out.
+    The designs are (..., rows, p), with their intercept, and `y` is (observed rows,). Aliased columns are
+    left out.
     """
     _, means, sigma = _fit_and_draw(design_observed, y, design_missing, draws, rng)
     return (means + sigma * rng.standard_normal(means.shape)).mT
@@ -59,7 +60,10 @@ def draw_matched(
     draws: int,
     rng: Random,
 ) -> np.ndarray:
-    """As `draw_linear`, but each value is that of one of the DONORS observed rows predicted most alike."""
+    """Return (..., draws, missing) values by predictive mean matching, with the arguments of `draw_linear`.
+
+    Each is the observed value of one of the DONORS rows whose predictions are nearest the missing row's.
+    """
     fitted, means, _ = _fit_and_draw(design_observed, y, design_missing, draws, rng)
     donors = min(DONORS, len(y))
     values, picks = np.empty(means.shape), draw_indices(donors, means.shape, rng)
@@ -80,7 +84,7 @@ def _fit_and_draw(
     draws: int,
     rng: Random,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The observed rows' fitted values, and what `draw_posterior` gives for the others."""
+    """Return the (..., observed rows) fitted values, and then the two results of `draw_posterior`."""
     root, kept = whitener(design_observed.mT @ design_observed)
     coefficients = np.matvec(root, np.vecmat(y, design_observed))
     fitted = np.matvec(design_observed, np.vecmat(coefficients, root))

@@ -1,4 +1,4 @@
-"""What every bin's imputation has in common. Arrays have samples on their last axis."""
+"""The imputation model that all bins share under the paper's methods. An array's last axis is the sample."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,15 +27,17 @@ class Target:
 
     @property
     def width(self) -> int:
-        """The columns that it has as a predictor."""
+        """The number of columns that it has as a predictor."""
         return max(self.levels - 1, 1)
 
     @cached_property
     def missing(self) -> np.ndarray:
+        """The indices of the samples that lack it."""
         return np.flatnonzero(np.isnan(self.values))
 
     @cached_property
     def observed(self) -> np.ndarray:
+        """The indices of the samples that have it."""
         return np.flatnonzero(~np.isnan(self.values))
 
     @cached_property
@@ -52,7 +54,7 @@ class Target:
         return np.nan_to_num(self.encode(self.values))
 
     def encode(self, values: np.ndarray) -> np.ndarray:
-        """(..., rows) values as (..., width, rows) predictors: indicators, or the standardised value."""
+        """Turn (..., rows) values into (..., width, rows) indicators, or standardise them if continuous."""
         if self.levels:
             return (values[..., None, :] == np.arange(1, self.levels)[:, None]).astype(float)
         return (values[..., None, :] - self.centre) / self.scale
@@ -60,6 +62,8 @@ class Target:
 
 @dataclass(frozen=True)
 class ImputationModel:
+    """The targets, their complete predictors and the chains' settings. Each bin adds its own sites."""
+
     fixed: np.ndarray
     """(columns, samples) the intercept, then the complete predictors, centred and of about unit scale."""
     targets: tuple[Target, ...]
@@ -70,7 +74,7 @@ class ImputationModel:
 
     @property
     def burn_in(self) -> int:
-        """Short, because the chains start from draws given the other covariates."""
+        """The number of sweeps to discard: few, since the chains start from the base model's draws."""
         return 2 + 2 * self.thinning
 
     @property
@@ -90,12 +94,15 @@ class ImputationModel:
 
     @cached_property
     def orders(self) -> list[np.ndarray]:
-        """For each target, the other targets' columns and then its own."""
+        """For each target, the indices of the other targets' columns, followed by those of its own."""
         total = self.spans[-1].stop
         return [np.r_[: span.start, span.stop : total, span] for span in self.spans]
 
     def completed(self, values: list[np.ndarray]) -> np.ndarray:
-        """(data sets, columns, samples) of all the targets, given each one's (missing, data sets) values."""
+        """Return all the targets' (data sets, columns, samples) columns, with the gaps filled.
+
+        `values` holds each target's (missing, data sets) imputed values.
+        """
         columns = np.concatenate([target.columns for target in self.targets])
         columns = np.repeat(columns[None], values[0].shape[1], axis=0)
         for target, span, filled in zip(self.targets, self.spans, values, strict=True):
@@ -104,4 +111,5 @@ class ImputationModel:
 
     @cached_property
     def start(self) -> np.ndarray:
+        """All the targets' (chains, columns, samples) columns at the start of the chains."""
         return self.completed([target.starts for target in self.targets])

@@ -9,25 +9,28 @@ from ewasmi.imputation.streams import Random
 from ewasmi.stats.multinomial import fit_multinomial
 
 _PRECISION = 1e-6
-"""Only enough to make aliased columns harmless."""
+"""The prior precision of the coefficients, which is only enough to make aliased columns harmless."""
 
 
 def augmented_fit(
     design: np.ndarray, observed: np.ndarray, levels: np.ndarray, start: np.ndarray | None = None
 ) -> np.ndarray:
-    """Multinomial coefficients, kept finite by the pseudo-observations of White, Daniel and Royston (2010).
+    """Return the (..., levels - 1, 1 + p) coefficients of a multinomial logistic regression.
 
-    Each of the p predictors adds two rows: itself half a standard deviation from its mean, within its range,
-    and the others at their means. Those rows count equally for every level, and p + 1 in all.
+    They are kept finite by the pseudo-observations of White, Daniel and Royston (2010). Each of the p
+    predictors adds two rows, in which it is half a standard deviation from its mean, within its range, and
+    the others are at their means. Those rows count equally for every level, and have a total weight of p + 1.
 
     Parameters
     ----------
     design
         (..., 1 + p, samples), the intercept first.
     observed
-        The samples to fit.
+        The indices of the samples to fit.
     levels
         (observed, levels) their indicators.
+    start
+        Coefficients to begin from.
     """
     p, count = design.shape[-2] - 1, levels.shape[1]
     mean, spread = design.mean(axis=-1, keepdims=True), design.std(axis=-1, ddof=1, keepdims=True)
@@ -39,7 +42,7 @@ def augmented_fit(
 
 
 class Polyreg:
-    """The conditionals of some groups of sites. Leading axes are the group and the chain."""
+    """Each target's conditional distribution, for several groups of sites. The arguments are `Bayesian`'s."""
 
     def __init__(self, model: ImputationModel, constant: np.ndarray, state: np.ndarray) -> None:
         self.model, self.state = model, state
@@ -51,7 +54,7 @@ class Polyreg:
         self.state[..., self.model.spans[index], self.model.targets[index].missing] = columns
 
     def draw(self, index: int, draws: int, rng: Random) -> np.ndarray:
-        """(groups, chains, missing, draws) values of one target, given the state of the others."""
+        """Return (groups, chains, missing, draws) values of one target, given the others' current values."""
         target = self.model.targets[index]
         others = self.state.take(self.model.orders[index][: -target.width], axis=-2)
         design = np.concatenate([self.constant, others], axis=-2)

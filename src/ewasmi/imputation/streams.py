@@ -12,7 +12,10 @@ Shape = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Streams:
-    """As a Generator, for arrays whose first axis is the group. A group's draws ignore the other groups."""
+    """A stand-in for a numpy Generator, for arrays whose first axis is the group.
+
+    Each group draws from its own generator, so its numbers do not depend on the other groups.
+    """
 
     generators: Sequence[Generator]
 
@@ -38,5 +41,5 @@ Random = Generator | Streams
 
 
 def draw_indices(count: int, size: Shape, rng: Random) -> np.ndarray:
-    """Whole numbers below `count`."""
+    """Return an array of shape `size` with uniform random integers from 0 to `count` - 1."""
     return (count * rng.random(size)).astype(int)

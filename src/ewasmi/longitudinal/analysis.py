@@ -42,7 +42,7 @@ class Inputs:
         return relationships(self.pedigree, self.pedigree.keys.get_indexer(keys))
 
     def notes(self) -> dict[str, tuple[str, ...] | int]:
-        """What was assumed, each with its people, or with their number where they are not the study's."""
+        """Return each assumption made, with the ids that it concerns, or their number if not in the study."""
         notes: dict[str, tuple[str, ...] | int] = dict(self.study.notes)
         if self.pedigree is not None:
             absent = self.study.keys.difference(self.pedigree.keys)
@@ -103,7 +103,7 @@ def imputable_families(inputs: Inputs) -> Sequence[Families]:
 def people_in_window(
     study: Study, config: LongitudinalConfig, usable: np.ndarray | bool = True
 ) -> np.ndarray:
-    """Mark the usable visits that count towards the trait, and stop if too few people have one."""
+    """Return a (visits,) mask of the usable visits in `age_window`. Stop if too few people have one."""
     age = study.visits["age"]
     counted = age.between(*config.age_window).to_numpy() & usable
     people = study.visits["person"][counted].nunique()
@@ -173,7 +173,7 @@ def analyse_method(inputs: Inputs, method: str, config: LongitudinalConfig) -> M
 
 
 def _trait_design(people: pd.DataFrame) -> tuple[list[str], np.ndarray]:
-    """The regression of mean pressure on sex and mean BMI."""
+    """Return the terms' names and the (people, terms) design, to regress mean pressure on sex and BMI."""
     level = people["sex"].max()
     columns = {"intercept": 1.0, f"sex_{level}": people["sex"] == level, "bmi": people["bmi"]}
     design = pd.DataFrame(columns).astype(float)

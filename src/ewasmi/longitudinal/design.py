@@ -6,7 +6,10 @@ from ewasmi.stats.linalg import whitener
 
 
 def independent_columns(design: np.ndarray) -> np.ndarray:
-    """The columns of an (n, p) matrix, intercept first, that are not combinations of those before them."""
+    """Return the indices of the columns of an (n, p) design that the earlier columns do not determine.
+
+    The first column must be the intercept.
+    """
     rows = (design - design[0]).T.astype(float)  # So that a constant column is exactly 0.
     rows -= rows.mean(axis=1, keepdims=True)
     rows[0] = 1

@@ -73,7 +73,11 @@ def _draw_treatment(
 
 
 def _neighbours(visits: pd.DataFrame) -> list[pd.Series]:
-    """What a person's other visits say about treatment at this one, with 0 where they say nothing."""
+    """Return (visits,) predictors of treatment from a person's other visits; 0 where there is no such visit.
+
+    They are the previous and next recorded treatments, each with its distance in age and the neighbouring
+    pressure, and then the person's mean pressure and this visit's difference from it.
+    """
     person, age = visits["person"], visits["age"]
     pressure = visits["sbp"] - visits["sbp"].mean()
     records = pd.DataFrame(

@@ -43,7 +43,7 @@ class MixedModel:
         self._within = deviations.T @ deviations
 
     def _covariances(self, group: Families, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """In units of s: the covariance of g + p, and that of the personal means."""
+        """Return the (families, size, size) covariances of g + p and of the personal means, in units of s."""
         h, rho = shares
         identity = np.eye(group.members.shape[1])
         effects = rho * (h * group.relationship + (1 - h) * identity)
@@ -61,13 +61,13 @@ class MixedModel:
         return np.linalg.cholesky(cross), log_det
 
     def log_posterior(self, shares: np.ndarray) -> float:
-        """The marginal density of (h, rho), which is the profiled REML likelihood (Harville 1974)."""
+        """Return the log marginal density of (h, rho), which is the profiled REML one (Harville 1974)."""
         factor, log_det = self._reduce(shares)
         *fixed, residual = np.log(np.diag(factor))
         return float(-log_det / 2 - sum(fixed) - (self._readings - len(fixed)) * residual)
 
     def move(self, shares: np.ndarray, sweeps: int, rng: np.random.Generator) -> np.ndarray:
-        """Advance the chain on (h, rho)."""
+        """Return (h, rho) after this many sweeps of slice sampling from `shares`."""
         height = self.log_posterior(shares)
         step = partial(_slice_step, self.log_posterior, rng)
         for axis in (1, 0) * sweeps:
@@ -102,7 +102,11 @@ def _slice_step(
     height: float,
     axis: int,
 ) -> tuple[np.ndarray, float]:
-    """Slice sampling by shrinkage of the unit interval (Neal 2003, figure 5), which needs no tuning."""
+    """Return the next point and its log density, after one slice-sampling update along `axis`.
+
+    The interval shrinks from (0, 1), which needs no tuning (Neal 2003, figure 5). `height` is the log density
+    at `point`.
+    """
     level = height - rng.exponential()
     bounds = [1e-9, 1 - 1e-9]
     while True:

@@ -12,7 +12,10 @@ _COUNTS = ["recorded", "sbp_gaps", "treated_gaps", "dropped_out"]
 
 
 def sent_missingness(study: Study, min_cell: int) -> tuple[pd.DataFrame, dict[str, int | None]]:
-    """`Study.missingness()` and the totals of its first three counts, less any that tell of a few people."""
+    """Return `Study.missingness()` and the totals of its first three counts, as they may be sent.
+
+    A count that would reveal fewer than `min_cell` people is NA in the table, and None among the totals.
+    """
     visits, table = study.visits, study.missingness()
     people = visits.groupby("person").agg(cohort=("cohort", "first"), last=("visit", "max"))
     kinds = [visits["sbp"].notna(), visits["sbp"].isna(), visits["treated"].isna()]
@@ -42,7 +45,7 @@ def sent_missingness(study: Study, min_cell: int) -> tuple[pd.DataFrame, dict[st
         name: int(kind.sum()) if audit.admits(tally(kind)) else None
         for name, kind in zip(_COUNTS, kinds, strict=False)
     }
-    # Each count of gaps says more than the count of readings that would give it away.
+    # The counts of gaps are offered first, since they are of more use than the counts of readings.
     for at in (1, 2, 0, 3):
         shown = [audit.admits(mask) and not 0 < mask.sum() < min_cell for mask in masks[:, at]]
         table[_COUNTS[at]] = table[_COUNTS[at]].astype("Int64").where(np.array(shown))

@@ -168,9 +168,10 @@ def _follow_up(records: pd.DataFrame, calendar: pd.DataFrame) -> pd.DataFrame:
 
 
 def _fill_ages(visits: pd.DataFrame) -> np.ndarray:
-    """Add the scheduled years to the previous age; if that reaches the next, take three years from that.
+    """Return the (visits,) ages, with each missing one as the previous age plus the scheduled years.
 
-    Where the correction would in turn reach the previous age, the midpoint keeps the visits in order.
+    If that reaches the next recorded age, it is three years less than that age. If this in turn reaches the
+    previous age, the midpoint of the two keeps the visits in order.
     """
     age, years = visits["age"].to_numpy(copy=True), visits["years"].to_numpy()
     person = visits["person"]
@@ -191,6 +192,7 @@ def _carried(values: pd.Series, person: pd.Series) -> pd.Series:
 
 
 def _fill_bmi(visits: pd.DataFrame, notes: dict[str, tuple[str, ...]]) -> pd.Series:
+    """Return each visit's BMI, carried from other visits where it is missing, and add to `notes`."""
     person = visits["person"]
     height, weight = _carried(visits["height"], person), _carried(visits["weight"], person)
     unmeasured = height.isna() & weight.notna() & (visits["bmi"].groupby(person).transform("count") == 0)

@@ -32,7 +32,10 @@ def adjust_residuals(residuals: np.ndarray, treated: np.ndarray) -> np.ndarray:
 
 
 def untreated_pressure(sbp: np.ndarray, treated: np.ndarray, age: np.ndarray, sex: np.ndarray) -> np.ndarray:
-    """Adjust (n,) readings within each sex, on their residuals from a cubic in age."""
+    """Return the (n,) pressures with the treated ones raised by `adjust_residuals`.
+
+    The residuals are those from a cubic in age, within each sex.
+    """
     adjusted = sbp.copy()
     for level in np.unique(sex):
         rows = sex == level

@@ -9,11 +9,15 @@ from ewasmi.model.covariates import Covariates, scaled
 from ewasmi.stats.linalg import orthonormal
 
 _DETERMINED = 0.02
-"""The share of its variance that the other variables leave, below which they determine an auxiliary."""
+"""An auxiliary counts as determined if the other variables leave less than this share of its variance."""
 
 
 def with_useful_auxiliaries(covariates: Covariates) -> Covariates:
-    """Without those, each of which is counted among the fallbacks."""
+    """Return the covariates without the incomplete auxiliaries that cannot help.
+
+    Those are the ones that the other variables determine, and the ones that every incomplete sample lacks.
+    Each is recorded in `fallbacks`.
+    """
     kept, incomplete = list(covariates.auxiliary), ~covariates.complete
     for variable in reversed(covariates.auxiliary):
         if not (variable.missing & incomplete).any():
@@ -31,13 +35,14 @@ def with_useful_auxiliaries(covariates: Covariates) -> Covariates:
 
 
 def _is_determined(variable: Variable, others: np.ndarray) -> bool:
-    """Whether (columns, samples) others determine any combination of its columns, where all are known."""
+    """Return whether the (columns, samples) `others` predict some combination of the variable's columns.
+
+    The test is on their largest canonical correlation, in the samples that have them all.
+    """
     rows = ~variable.missing & ~np.isnan(others).any(axis=0)
     if rows.sum() < len(others) + len(variable.levels) + 10:
         return False
-    basis, own = (
-        orthonormal(others[:, rows]),
-        orthonormal(np.concatenate([others[:1], scaled(variable)])[:, rows])[1:],
-    )
-    explained = np.linalg.svdvals(own @ basis.T).max(initial=0) ** 2
+    basis = orthonormal(others[:, rows])
+    auxiliary = orthonormal(np.concatenate([others[:1], scaled(variable)])[:, rows])[1:]
+    explained = np.linalg.svdvals(auxiliary @ basis.T).max(initial=0) ** 2
     return bool((1 - explained) * rows.sum() / (rows.sum() - len(basis)) < _DETERMINED)

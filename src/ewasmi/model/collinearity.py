@@ -10,13 +10,13 @@ from ewasmi.stats.linalg import standardised, whitener
 
 
 def check_collinearity(covariates: Covariates) -> None:
+    """Raise an InputError that names the terms, if some of the model's columns determine another."""
     plain = {label_of(term) for term in covariates.fitted if term not in covariates.tested}
     _check_fractions([variable for variable in covariates.cohort.variables if variable.name in plain])
     names = [label_of(term) for term, coding in covariates.codings.items() for _ in coding.names]
     design = np.concatenate([covariates.fixed, standardised(covariates.varying)])
-    order = np.argsort(
-        np.isnan(design).any(axis=1), kind="stable"
-    )  # Complete columns are judged on all rows.
+    # The complete columns go first, so that they are judged on all the samples.
+    order = np.argsort(np.isnan(design).any(axis=1), kind="stable")
     _check_rank(np.array([*covariates.fixed_terms, *names])[order], design[order])
 
 

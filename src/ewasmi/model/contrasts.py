@@ -11,7 +11,10 @@ _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
 
 
 def contrast_weights(contrasts: Mapping[str, str], columns: Sequence[str]) -> np.ndarray:
-    """(contrasts, columns). Each is a sum of columns, which may be multiplied or divided by numbers."""
+    """Return the (contrasts, columns) weights that each contrast's text gives to the exposure's columns.
+
+    A contrast is a sum of columns, each of which may be multiplied or divided by a number.
+    """
     names = "|".join(map(re.escape, sorted(columns, key=len, reverse=True)))
     part = re.compile(rf"\s*([-+]?)\s*(?:({_NUMBER})\s*\*\s*)?`?({names})`?\s*(?:([*/])\s*({_NUMBER})\s*)?")
     weights = np.zeros((len(contrasts), len(columns)))
@@ -24,8 +27,8 @@ def contrast_weights(contrasts: Mapping[str, str], columns: Sequence[str]) -> np
             if not found or (position and not found[1]) or not float(found[5] or 1):
                 raise InputError(
                     f"contrasts: {name}: cannot read {text[position:][:60]!r}. Add and subtract the "
-                    "exposure's "
-                    f"columns, as in `a - 0.5 * b`. They are {listing(columns, 15)}; a reference level is 0."
+                    f"exposure's columns, as in `a - 0.5 * b`. They are {listing(columns, 15)}; a reference "
+                    "level is 0."
                 )
             weight = float(found[2] or 1) * float(found[5] or 1) ** (-1 if found[4] == "/" else 1)
             row[columns.index(found[3])] += -weight if found[1] == "-" else weight

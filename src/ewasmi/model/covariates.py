@@ -20,22 +20,25 @@ MOST_COLUMNS = 600
 
 @dataclass(frozen=True)
 class Covariates:
-    """The model's columns by the part that they play."""
+    """The model's design, divided into the columns that imputation cannot change and the rest."""
 
     cohort: Cohort
     fixed: np.ndarray
     """(columns, samples) the intercept and the complete confounders, centred and of about unit scale."""
     codings: dict[Term, Coding]
-    """The terms of incomplete confounders, and last the exposure's, complete or not."""
+    """How to compute the other columns: first the incomplete confounders' terms, and then the exposure's,
+    whether or not it is complete."""
     tested: tuple[Term, ...]
+    """The exposure's terms; none if methylation is the predictor."""
     auxiliary: tuple[Variable, ...]
     response: Response | None
     """The outcome, where methylation is the predictor."""
     fitted: tuple[Term, ...]
     """All the model's terms, without what is constant in these samples."""
     fallbacks: Counter[str]
+    """A count of each departure from the plain method, by its description. Later steps add to it."""
     fixed_terms: tuple[str, ...]
-    """The term of each of the formula's rows of `fixed`."""
+    """The label of the term behind each row of `fixed`, apart from those that `adjusted_for` adds."""
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -53,28 +56,29 @@ class Covariates:
 
     @cached_property
     def incomplete(self) -> list[Variable]:
-        """The model's variables with gaps, by name, and the exposure's last."""
+        """The model's variables that have missing values, sorted by name but with the exposure's last."""
         used, exposures = variables_of(list(self.codings)), variables_of(self.tested)
         gappy = (v for v in self.cohort.variables if v.name in used and v.missing.any())
         return sorted(gappy, key=lambda variable: (variable.name in exposures, variable.name))
 
     @property
     def complete(self) -> np.ndarray:
-        """(samples,) whether each is a complete case."""
+        """A (samples,) mask of the complete cases."""
         return ~np.isnan(self.varying).any(axis=0)
 
     @property
     def exposure_known(self) -> np.ndarray:
-        """(samples,) whether nothing of the exposure is missing."""
+        """A (samples,) mask of those who have every variable of the exposure."""
         return ~np.isnan(self.varying[len(self.varying) - self.exposure_columns :]).any(axis=0)
 
     @property
     def width(self) -> int:
+        """The number of columns in a site's regression."""
         return len(self.fixed) + len(self.varying) + bool(self.response)
 
     @cached_property
     def centres(self) -> np.ndarray:
-        """(columns, 1) what is taken from each coded column, so that its sums lose no digits."""
+        """The (columns, 1) means that `derive` subtracts, so that sums lose no digits; 0 for an indicator."""
         centres = [
             np.nanmean(coding.columns(self.values), axis=1) * (not coding.indicators)
             for coding in self.codings.values()
@@ -83,16 +87,19 @@ class Covariates:
 
     @cached_property
     def varying(self) -> np.ndarray:
-        """(columns, samples) of `codings`; NaN where missing."""
+        """The (columns, samples) centred columns of `codings`, at the observed values; NaN where missing."""
         return self.derive(self.values)
 
     def derive(self, values: Values) -> np.ndarray:
-        """(columns, rows) of `codings`, for any values of the variables."""
+        """Return the (columns, rows) centred columns of `codings`, at any (rows,) values of the variables."""
         none = np.empty((0, len(next(iter(values.values())))))
         return np.concatenate([none, *(one.columns(values) for one in self.codings.values())]) - self.centres
 
     def predictors(self) -> np.ndarray:
-        """(columns, samples) all that is complete: `fixed`, the exposure or the outcome, and auxiliaries."""
+        """Return the (columns, samples) complete predictors for an imputation model, of full rank.
+
+        They are `fixed`, and whichever columns of the exposure, the outcome and the auxiliaries have no gaps.
+        """
         others = [_scale(coding.columns(self.values), coding.indicators) for coding in self.codings.values()]
         others += [standardised(self.response.predictors)] if self.response else []
         rows = np.concatenate([self.fixed, *others, *map(scaled, self.auxiliary)])
@@ -100,39 +107,44 @@ class Covariates:
         return rows[whitener(rows @ rows.T)[1]]
 
     def tested_columns(self) -> np.ndarray:
-        """(columns, samples) the exposure, NaN where missing; or what stands for the outcome."""
+        """Return the exposure's (columns, samples) columns, with NaN where it is missing.
+
+        If methylation is the predictor, return the outcome's `Response.predictors` instead.
+        """
         return self.response.predictors if self.response else self.varying[-self.exposure_columns :]
 
     def scale_of(self, variable: Variable) -> Callable[[np.ndarray], np.ndarray]:
-        """The function, such as a logarithm, through which alone the model holds this variable, if any."""
+        """Return the logarithm or root that is the model's only use of a variable, or else the identity."""
         match self._trees(variable):
             case [[("log" | "log2" | "log10" | "log1p" | "sqrt" as function, str())]]:
                 return getattr(np, function)
         return np.positive
 
     def is_linear_in(self, variable: Variable) -> bool:
-        """Whether the variable has one term, of its own, and that is linear on the scale of `scale_of`."""
+        """Return whether the variable is in one term only, which is linear on the scale of `scale_of`."""
         match self._trees(variable):
             case [[str() | ("trend" | "scale", str()) | ("I", ("/" | "*", str(), float()))]]:
                 return True
         return self.scale_of(variable) is not np.positive
 
     def _trees(self, variable: Variable) -> list[list[Tree]]:
+        """Return the factors' expression trees, for each term of `codings` that uses the variable."""
         return [
             [factor.tree for factor in term] for term in self.codings if variable.name in variables_of([term])
         ]
 
     def adjusted_for(self, rows: np.ndarray) -> Covariates:
+        """Return the covariates with these (columns, samples) rows as further complete confounders."""
         return replace(self, fixed=np.concatenate([self.fixed, rows]))
 
 
 def columns(variable: Variable) -> np.ndarray:
-    """(width, samples) the values, or an indicator for each level but the first; NaN where missing."""
+    """Return the (width, samples) values, or indicators of each level but the first; NaN where missing."""
     return indicators(variable.values, len(variable.levels)) if variable.levels else variable.values[None]
 
 
 def scaled(variable: Variable) -> np.ndarray:
-    """The columns centred, and standardised unless they are indicators."""
+    """Return the variable's (width, samples) centred columns, standardised unless they are indicators."""
     return _scale(columns(variable), bool(variable.levels))
 
 
@@ -184,8 +196,8 @@ def _check_width(width: int, samples: int) -> None:
     if width > (most := min(MOST_COLUMNS, samples - 2)):
         raise InputError(
             f"The model has at least {width} columns for {samples} samples, and the limit is {most}. Drop "
-            "terms "
-            "or merge levels; a variable with a level for almost every sample may need `type: continuous`."
+            "terms or merge levels; a variable with a level for almost every sample may need "
+            "`type: continuous`."
         )
 
 

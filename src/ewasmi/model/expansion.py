@@ -18,7 +18,7 @@ from ewasmi.errors import InputError
 
 ELEMENTWISE = ("I", "log", "log2", "log10", "log1p", "sqrt", "scale")
 CURVES = {"poly": ("degree", 1), "bs": ("df", 3), "ns": ("df", 1)}
-"""Each one's name for its number of columns, and the fewest that it can have."""
+"""For each kind of curve, the argument that gives its number of columns, and that argument's minimum."""
 _CATEGORICAL = ("factor", "as.factor", "C")
 _FUNCTIONS = (*ELEMENTWISE, *CURVES, *_CATEGORICAL, "trend")
 MOST_NAMES, MOST_BRACKETS, MOST_TERMS, MOST_CURVE_COLUMNS = 700, 12, 2_000, 20
@@ -36,11 +36,13 @@ _HELP = (
 )
 
 type Tree = str | float | tuple
-"""A variable's name, a number, or a function or a sign followed by its arguments."""
+"""An expression: a variable's name, a number, or a tuple of a function or operator and its arguments."""
 
 
 @dataclass(frozen=True, order=True)
 class Factor:
+    """One part of a term, such as `age` or `log(bmi)`. It need not be categorical, as R's `factor` is."""
+
     label: str
     """As R would print it. It names the columns of the results."""
     tree: Tree
@@ -51,11 +53,14 @@ class Factor:
 
 
 type Term = tuple[Factor, ...]
-"""Factors that are multiplied."""
+"""A product of factors: one for a main effect, and several for an interaction."""
 
 
 def expand(text: str, key: str) -> tuple[list[Term], frozenset[str]]:
-    """The terms of a right-hand side, and the variables that it marks as categories."""
+    """Return the terms of a right-hand side, and the names of the variables that it wraps in `factor()`.
+
+    `key` is the config key that the text came from, for messages.
+    """
     skeleton, names = _skeleton(text, key)
     parser, categorical = DefaultFormulaParser(include_intercept=False), set[str]()
     try:
@@ -75,7 +80,10 @@ def expand(text: str, key: str) -> tuple[list[Term], frozenset[str]]:
 
 
 def _skeleton(text: str, key: str) -> tuple[str, list[str]]:
-    """The text with its i-th name as `v<i>`, and the names. The first is empty, and stands for a bare 1."""
+    """Return the text with its i-th name replaced by `v<i>`, and the list of names.
+
+    Name 0 is empty, and stands for the intercept's 1. Anything that is not allowed raises an InputError.
+    """
     names, parts, brackets, position = [""], list[str](), list[bool](), 0
     while position < len(text):
         token = _TOKEN.match(text, position)
@@ -105,7 +113,7 @@ def _skeleton(text: str, key: str) -> tuple[str, list[str]]:
 
 
 def _count(node: ASTNode | Token | None) -> int:
-    """No fewer than the terms that expanding this would make."""
+    """Return an upper bound on the number of terms that a parsed formula expands to."""
     if not isinstance(node, ASTNode):
         if node is None:
             raise SyntaxError
@@ -127,6 +135,7 @@ def _count(node: ASTNode | Token | None) -> int:
 
 
 def _tree(node: ast.expr, names: list[str]) -> Tree:
+    """Convert Python's parse of one factor to a `Tree`, with the names put back. Refuse other syntax."""
     match node:
         case ast.Name(id=placeholder) if re.fullmatch(r"v\d+", placeholder):
             return names[int(placeholder[1:])]
@@ -145,7 +154,10 @@ def _tree(node: ast.expr, names: list[str]) -> Tree:
 
 
 def _factor(tree: Tree, categorical: set[str]) -> Factor:
-    """Only the outermost call may give several columns, or take categories."""
+    """Return the labelled factor for a tree, and add a variable that `factor()` wraps to `categorical`.
+
+    Only the outermost call may give several columns, or take a categorical variable.
+    """
     match tree:
         case (function, str(name)) if function in _CATEGORICAL:
             categorical.add(name)
@@ -167,7 +179,7 @@ def _factor(tree: Tree, categorical: set[str]) -> Factor:
 
 
 def _text(tree: Tree, binding: int = 0) -> str:
-    """As R prints it, in brackets if its sign binds less tightly than `binding`."""
+    """Return the expression as R prints it, in brackets if its operator's precedence is below `binding`."""
     match tree:
         case str():
             return tree

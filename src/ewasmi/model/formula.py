@@ -19,7 +19,7 @@ _LEFT = re.compile(
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """A parsed formula. Everything asks this; nothing else reads the text."""
+    """A parsed formula. The rest of the package reads this, and never the formula's text."""
 
     terms: tuple[Term, ...]
     """The right-hand side, without the intercept, methylation and the random term."""
@@ -45,16 +45,20 @@ def variables_of(terms: Sequence[Term]) -> list[str]:
 
 
 def label_of(term: Term) -> str:
+    """Return a term's name as R prints it, such as `sex:smoking`."""
     return ":".join(factor.label for factor in term)
 
 
 def in_order(terms: Sequence[Term]) -> list[Term]:
-    """Sorted, so that the order in which terms are written changes no result."""
+    """Return the terms in a fixed order, so that the order in which they were written changes no result."""
     return sorted(terms, key=lambda term: (len(term), sorted(factor.label for factor in term)))
 
 
 def parse(model: str, exposure: str | Sequence[str] = ()) -> ModelSpec:
-    """The model, with each of `exposure` taken as a variable (all the terms that hold it) or as one term."""
+    """Parse a formula, and find the terms that are tested.
+
+    Each item of `exposure` is a variable, which stands for all the terms that contain it, or a single term.
+    """
     return _parse(model, (exposure,) if isinstance(exposure, str) else tuple(exposure))
 
 
@@ -82,7 +86,7 @@ def _parse(model: str, exposure: tuple[str, ...]) -> ModelSpec:
 
 
 def _sides(model: str) -> tuple[tuple[str, ...], str]:
-    """The outcome's variables, and the right-hand side."""
+    """Return the outcome's variables, of which there are none if it is methylation, and the right side."""
     if left := _LEFT.match(model):
         names = tuple(name.strip("`") for name in left.groups() if name)
         return () if names == (METHYLATION,) else names, model[left.end() :]
@@ -97,6 +101,7 @@ def _sides(model: str) -> tuple[tuple[str, ...], str]:
 def _without_methylation(
     terms: list[Term], outcome: tuple[str, ...], exposure: tuple[str, ...]
 ) -> list[Term]:
+    """Check a model in which methylation is the predictor, and return its other terms."""
     held = [term for term in terms if METHYLATION in variables_of([term])]
     if held != [(Factor(METHYLATION, METHYLATION),)]:
         raise InputError(
@@ -112,6 +117,7 @@ def _without_methylation(
 
 
 def _tested(wanted: str, terms: list[Term], model: str) -> list[Term]:
+    """Return the terms that one item of `exposure` stands for."""
     variables = variables_of(terms)
     if (name := wanted.strip().strip("`")) in variables:
         return in_order([term for term in terms if name in variables_of([term])])

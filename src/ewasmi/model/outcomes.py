@@ -11,6 +11,8 @@ from ewasmi.errors import InputError, listing
 
 @dataclass(frozen=True)
 class Response:
+    """The outcome of a model in which methylation is a predictor."""
+
     family: str
     """linear, logistic or cox."""
     values: np.ndarray
@@ -22,9 +24,11 @@ class Response:
 
     @property
     def predictors(self) -> np.ndarray:
-        """(1 or 3, samples) the outcome, and any Nelson-Aalen hazard (White and Royston 2009).
+        """The (1 or 3, samples) columns that stand for the outcome in an imputation model.
 
-        The hazard's logarithm follows the curve that a strong risk factor has in it.
+        For Cox's model they are the event indicator, the Nelson-Aalen cumulative hazard
+        (White and Royston 2009) and its logarithm. The logarithm is there because a strong risk factor is not
+        linear in the hazard.
         """
         if not len(self.times):
             return self.values[None]
@@ -34,7 +38,10 @@ class Response:
 
 
 def response_of(variables: list[Variable]) -> Response:
-    """From the left side's variable, or its time and its event. None of them has gaps."""
+    """Check and return the outcome, given the left side's one variable, or its time and its event.
+
+    The variables must have no missing values.
+    """
     *time, outcome = variables
     seen = [outcome.levels[int(at)] if outcome.levels else f"{at:g}" for at in np.unique(outcome.values)]
     if len(seen) < 2:

@@ -10,11 +10,14 @@ from ewasmi.io.ids import columns_named
 from ewasmi.model.covariates import Covariates
 
 _BY_CHANCE = 1e-4
-"""A group is refused if gaps at random would leave one of a variable's groups empty less often than this."""
+"""A group with no observed value is refused if gaps at random would give one less often than this."""
 
 
 def check_observed_in_groups(covariates: Covariates, specs: Mapping[str, VariableSpec]) -> None:
-    """The groups are the levels of the model's other variables, and of the auxiliaries."""
+    """Raise an InputError if an incomplete variable is missing in a whole group, beyond chance.
+
+    The groups are the levels of the model's other variables, and of the auxiliaries.
+    """
     for variable in covariates.incomplete:
         if any(specs[key].impute == "everywhere" for key in columns_named(specs, variable.name)):
             continue
@@ -27,8 +30,7 @@ def check_observed_in_groups(covariates: Covariates, specs: Mapping[str, Variabl
                 raise InputError(
                     f"{variable.name!r} is missing in all {sizes[at]:,} samples whose {by.name} is "
                     f"{by.levels[at]}, so imputing it there would be guesswork. If the question was skipped, "
-                    "give "
-                    f"its value: `variables: {{{variable.name}: {{fill: {{value: ..., where: {{{by.name}: "
-                    f'"{by.levels[at]}"}}}}}}}}`. Or leave them out with `impute: false`, or '
+                    f"give its value: `variables: {{{variable.name}: {{fill: {{value: ..., where: "
+                    f'{{{by.name}: "{by.levels[at]}"}}}}}}}}`. Or leave them out with `impute: false`, or '
                     "take them to be like the others with `impute: everywhere`."
                 )

@@ -31,14 +31,21 @@ _FUNCTIONS: dict[tuple[str, int], Callable[..., np.ndarray]] = {
 
 @dataclass(frozen=True)
 class Coding:
+    """How one term becomes columns of the design."""
+
     names: tuple[str, ...]
+    """Each column's name, as the results give it."""
     columns: Columns
-    """Gives (columns, rows); NaN where a variable is missing."""
+    """A function from the variables' values to the (columns, rows) columns; NaN where a value is missing."""
     indicators: bool
+    """Whether all the columns are 0/1 indicators."""
 
 
 def code_term(term: Term, terms: Sequence[Term], variables: Mapping[str, Variable]) -> Coding:
-    """As R's `model.matrix`: a category loses its first level only if the rest of the term is in `terms`."""
+    """Return the coding of one of the model's `terms`, as R's `model.matrix` would make it.
+
+    A categorical factor loses its first level only if the term without that factor is also in the model.
+    """
     margins = [set(), *map(set, terms)]
     parts = [_code_factor(factor, variables, set(term) - {factor} in margins) for factor in term]
     categories = all(part.indicators for part in parts)
@@ -57,6 +64,7 @@ def code_term(term: Term, terms: Sequence[Term], variables: Mapping[str, Variabl
 
 
 def _code_factor(factor: Factor, variables: Mapping[str, Variable], contrasts: bool) -> Coding:
+    """Return one factor's coding. With `contrasts`, a categorical one has no column for its first level."""
     match factor.tree:
         case str(name) if levels := variables[name].levels:
             names = tuple(f"{name}_{level}" for level in levels[contrasts:])
@@ -95,7 +103,7 @@ def _code_factor(factor: Factor, variables: Mapping[str, Variable], contrasts: b
 
 
 def _arithmetic(tree: Tree, observed: Values) -> Columns:
-    """A function that gives the tree's (rows,) values."""
+    """Return a function that evaluates the tree to (rows,) values. `scale()` uses the observed values."""
     if isinstance(tree, str):
         return lambda values: values[tree]
     if not isinstance(tree, tuple):
@@ -110,7 +118,10 @@ def _arithmetic(tree: Tree, observed: Values) -> Columns:
 
 
 def _polynomials(seen: np.ndarray, degree: int) -> Callable[[np.ndarray], np.ndarray]:
-    """R's `poly`: orthonormal over the values seen, with positive leading coefficients."""
+    """Return a function from (rows,) values to the (degree, rows) columns of R's `poly`.
+
+    The polynomials are orthonormal over the values `seen`, and have positive leading coefficients.
+    """
 
     def powers(values: np.ndarray) -> np.ndarray:
         return np.polynomial.chebyshev.chebvander(
@@ -123,7 +134,10 @@ def _polynomials(seen: np.ndarray, degree: int) -> Callable[[np.ndarray], np.nda
 
 
 def _splines(seen: np.ndarray, df: int, natural: bool, factor: Factor) -> Callable[[np.ndarray], np.ndarray]:
-    """R's `bs` or `ns`: cubic B-splines with knots at quantiles. Natural ones go on straight."""
+    """Return a function from (rows,) values to the (df, rows) columns of R's `bs`, or of `ns` if `natural`.
+
+    They are cubic B-splines with knots at quantiles of `seen`. Natural ones are linear beyond its range.
+    """
     from scipy.interpolate import BSpline  # Few models need it, and it is slow to import.
 
     edges = np.quantile(seen, np.linspace(0, 1, df + 1 if natural else df - 1))

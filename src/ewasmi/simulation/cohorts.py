@@ -27,7 +27,7 @@ class SyntheticCohort:
     seed: int
 
     def blocks(self) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-        """Betas, sites by samples, each block with its true effects on their scale, sites by terms."""
+        """Yield blocks of sites, each as (sites, samples) betas and their (sites, terms) true effects."""
         people, rng = self.complete, np.random.default_rng([self.seed, 1])
         dose = DOSE[people["smoking"].map(SMOKING.index).to_numpy(int)] + rng.normal(0, 0.22, len(people))
         shared = np.c_[people[list(CELLS)], people["age"], people["sex"] == "male"].astype(float)

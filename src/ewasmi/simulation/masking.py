@@ -17,14 +17,14 @@ from ewasmi.simulation.mechanisms import PAPER, Gaps, own_gaps, paper_chances
 AT_RANDOM = 0.22
 """The chance under `MCAR`, which is about the share that the paper's mechanisms mask."""
 MASKS, ANALYSES, NULLS, REDUCTION, ILLUSTRATION = range(5)
-"""The uses of the study's seed."""
+"""The numbers that give each use of the study's seed a separate random stream."""
 
 Chances = dict[str, np.ndarray] | Gaps
-"""The (samples,) chances of each variable that is masked on its own, or the cohort's own patterns."""
+"""Either the (samples,) probabilities of losing each variable independently, or the cohort's own patterns."""
 
 
 def stream(seed: int, use: int, repeat: int = 0, name: str = "") -> np.random.Generator:
-    """Random numbers that do not depend on what else the study runs."""
+    """Return a generator for one use, repeat and mechanism, which is independent of whatever else is run."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(use, repeat, crc32(name.encode()))))
 
 
@@ -69,6 +69,7 @@ def chances(
 def _chance(
     mechanism: Mechanism, samples: int, column: Callable[[str], Variable], site: Callable[[str], np.ndarray]
 ) -> np.ndarray:
+    """Return each sample's (samples,) probability of losing a value, under any mechanism but `observed`."""
     if mechanism.name in PAPER:
         age, sex = column("age"), column("sex")
         male = [at for at, level in enumerate(sex.levels) if level.casefold() in ("male", "m")]
@@ -95,6 +96,7 @@ def _chance(
 
 
 def _shift(variable: Variable, effect: float | dict[str, float]) -> np.ndarray | float:
+    """Return the (samples,) amount that one entry of `log_odds` adds to the log-odds of losing a value."""
     if isinstance(effect, dict):
         return sum(
             amount * (variable.values == find_level(variable.levels, level, repr(variable.name)))
@@ -112,7 +114,7 @@ def shares(chance: Chances) -> dict[str, float]:
 
 
 def masked(cohort: Cohort, chance: Chances, rng: np.random.Generator) -> Cohort:
-    """The cohort after one draw of what goes missing."""
+    """Return the cohort with one random mask applied."""
     if isinstance(chance, Gaps):
         lost = chance.draw(rng)
     else:

@@ -15,7 +15,7 @@ SHUFFLED, NULL, ASSOCIATED = "shuffled nulls", "true nulls", "true effects"
 
 
 class Measure(NamedTuple):
-    """A figure's place in the results."""
+    """The name of one statistic of a repeat: its output table, its column, and what identifies its row."""
 
     table: str
     name: str
@@ -28,7 +28,7 @@ Figures = Iterator[tuple[Measure, float]]
 
 
 def performance(study: Study, table: pd.DataFrame) -> Figures:
-    """Hits against those of the complete data, and the first term's standard errors."""
+    """Yield a repeat's true and false positives, and summaries of the first term's errors and estimates."""
     hits, first = table["significant"].to_numpy(), study.terms[0]
     found, true = hits.sum(), (hits & study.significant).sum()
     figures = {
@@ -45,7 +45,10 @@ def performance(study: Study, table: pd.DataFrame) -> Figures:
 
 
 def bias(study: Study, table: pd.DataFrame, selected: np.ndarray) -> Figures:
-    """Estimates against the complete data's, by the sites' part in the imputation model and by sign."""
+    """Yield a repeat's differences from the complete data's estimates, by term, group of sites and sign.
+
+    `selected` is a (sites,) mask of those that the method put in every imputation model.
+    """
     groups = np.where(selected, 0, np.where(study.significant, 1, 2))
     estimates, errors = by_term(table, study.terms, "estimate"), by_term(table, study.terms, "se")
     for at, term in enumerate(study.terms):
@@ -71,7 +74,10 @@ def bias(study: Study, table: pd.DataFrame, selected: np.ndarray) -> Figures:
 def calibration(
     group: str, table: pd.DataFrame, truth: np.ndarray, terms: tuple[str, ...], alpha: float
 ) -> Figures:
-    """Error rates, power, bias and coverage in a group of sites whose (sites, terms) effects are known."""
+    """Yield the type I errors or power, the bias and the coverage, in one group of sites.
+
+    `truth` is (sites, terms), their true effects.
+    """
     fitted = table["p"].notna().to_numpy()
     if not fitted.any():
         return

@@ -19,18 +19,19 @@ _PRECISION = 1 / 2.5**2
 
 
 def paper_chances(mechanism: str, age: np.ndarray, male: np.ndarray) -> np.ndarray:
+    """Return the (samples,) probabilities of losing the exposure under MM1 or MM2."""
     return np.where(male & (age >= OLDER_FROM), *PAPER[mechanism])
 
 
 @dataclass(frozen=True)
 class Gaps:
-    """A cohort's own missingness, in which variables go missing together."""
+    """The mechanism `observed`: a cohort's own missingness, in which variables go missing together."""
 
     names: tuple[str, ...]
     chance: np.ndarray
-    """(samples,) of losing anything."""
+    """(samples,) the probability of losing any value."""
     patterns: np.ndarray
-    """(samples, donors, variables) what the most similar incomplete samples lack."""
+    """(samples, donors, variables) true for the variables that each nearest incomplete sample lacks."""
 
     def by_variable(self) -> dict[str, np.ndarray]:
         """The (samples,) chances of losing each variable."""
@@ -44,10 +45,11 @@ class Gaps:
 
 
 def own_gaps(whole: Cohort, ids: Sequence[str], names: Sequence[str]) -> Gaps:
-    """The gaps that a cohort's own predict for these of its samples, in the named variables or in all.
+    """Return the missingness that the `whole` cohort's own gaps predict for its samples `ids`.
 
-    Having a gap is a logistic regression on every variable of the analysis. Which variables are lost is
-    copied from one of the nearest samples that have a gap.
+    It covers the variables in `names` or, if there are none, the model's. The probability of having a gap
+    comes from a logistic regression on every variable of the analysis. Which variables are lost is copied
+    from one of the nearest samples that have a gap.
     """
     variables = (*whole.variables, *whole.auxiliary)
     chosen = [one for one in variables if one.name in names] or whole.variables

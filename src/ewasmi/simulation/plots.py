@@ -18,7 +18,7 @@ _MOST_PANELS = 8
 
 
 def positives(performance: pd.DataFrame) -> Figure:
-    """Figure 1 of Mills et al. 2019."""
+    """Plot true against false positives, as in Figure 1 of Mills et al. 2019."""
     drawing = _sized(performance)
     for axes, rows, style in _panels(drawing, performance):
         x, y = "false_positive_pct", "true_positive_pct"
@@ -29,7 +29,7 @@ def positives(performance: pd.DataFrame) -> Figure:
 
 
 def tail(figures: pd.DataFrame) -> Figure:
-    """The rows of `calibration.tsv` that hold type I errors, for one group of null sites."""
+    """Plot observed over expected type I errors, from one null group's rows of `calibration.tsv`."""
     drawing = _sized(figures)
     for axes, rows, style in _panels(drawing, figures):
         levels = rows["measure"].str.removeprefix("below_").astype(float)

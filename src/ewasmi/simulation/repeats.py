@@ -26,7 +26,7 @@ class Repeats:
     """All that is kept of some repeats."""
 
     measures: list[tuple[str, ...]]
-    """Each one's fields of `Measure`."""
+    """The name of each column of `values`, as the fields of a `Measure`."""
     values: np.ndarray
     """(repeats, measures); NaN where a repeat lacks one."""
 
@@ -51,7 +51,15 @@ def run_repeats(config: SimulationConfig, study: Study, store: Reader, row: Row,
 
 
 def with_nulls(study: Study, read: Reader, count: int, rng: np.random.Generator) -> tuple[Reader, np.ndarray]:
-    """A reader with shuffled sites spread evenly among the study's, and which of its rows those are."""
+    """Add `count` null sites, which are random real sites shuffled across the samples.
+
+    Returns
+    -------
+    read
+        A reader of the study's sites with the nulls spread evenly among them.
+    is_null
+        (sites + count,) true for the nulls' rows.
+    """
     is_null = np.zeros(len(study.rows) + count, bool)
     if not count:
         return read, is_null
@@ -71,6 +79,7 @@ def with_nulls(study: Study, read: Reader, count: int, rng: np.random.Generator)
 def _repeat(
     config: SimulationConfig, study: Study, read: Reader, settings: Analysis, mechanism: str, repeat: int
 ) -> Figures:
+    """Mask the cohort once, analyse it, and yield the statistics or else the reason that it failed."""
     seed = config.seed
     cohort = masked(study.cohort, study.chances.get(mechanism, {}), stream(seed, MASKS, repeat, mechanism))
     read, is_null = with_nulls(study, read, config.null_sites, stream(seed, NULLS, repeat))

@@ -94,7 +94,7 @@ def write_report(path: Path, summary: Summary, record: dict[str, Any]) -> None:
 
 
 def _informative(figures: pd.DataFrame, config: dict[str, Any]) -> pd.DataFrame:
-    """Without the levels at which less than one null p-value is expected."""
+    """Return the calibration's rows without the levels at which less than one null p-value is expected."""
     sites = figures["value"].where(figures["measure"] == "sites").groupby(figures["group"]).transform("max")
     tests = sites * np.where(figures["group"] == SHUFFLED, config["repeats"], 1)
     levels = pd.to_numeric(figures["measure"].str.removeprefix("below_"), errors="coerce")

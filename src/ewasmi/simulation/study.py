@@ -32,13 +32,14 @@ class Study:
 
     cohort: Cohort
     chances: dict[str, Chances]
-    """By mechanism."""
+    """Each mechanism's probabilities of losing values, by its name."""
     terms: tuple[str, ...]
     rows: np.ndarray
     """The sites' rows in the store, rising."""
     tests: int
     """Bonferroni's divisor. Neither a reduction nor added null sites change it."""
     significant: np.ndarray
+    """(sites,) true for the complete data's hits."""
     estimate: np.ndarray
     """(sites, terms) in the complete data, as is `se`."""
     se: np.ndarray
@@ -59,7 +60,17 @@ def by_term(table: pd.DataFrame, terms: tuple[str, ...], statistic: str) -> np.n
 def complete_cohort(
     config: SimulationConfig, tables: dict[str, pd.DataFrame], samples: Sequence[str]
 ) -> tuple[Cohort, Callable[[str], Variable], Cohort]:
-    """The cohort with nothing missing, a way to take any other column in its samples, and the whole one."""
+    """Return the complete data that a simulation starts from.
+
+    Returns
+    -------
+    cohort
+        The samples that have every variable of the model.
+    column
+        A function that gives any variable of the sample table by its name, in those samples.
+    whole
+        The cohort before its incomplete samples were left out.
+    """
     settings = config.settings()
     match_sample_lists(tables, samples, config.sample_id, settings)
     cohort = whole = assemble(tables, samples, config.sample_id, settings)
@@ -89,7 +100,7 @@ def trial(
     compared: Compared,
     sites: int = 1,
 ) -> Forecast:
-    """Size a method on the first mask that it can analyse, and stop if it can analyse none of a few."""
+    """Return a method's forecast cost on the first mask that it can analyse. Stop if a few masks all fail."""
     for repeat in range(min(_MASKS_TRIED, config.repeats)):
         try:
             gappy = masked(cohort, chance, stream(config.seed, MASKS, repeat, name))
@@ -158,7 +169,7 @@ def set_up(config: SimulationConfig, tables: dict[str, pd.DataFrame], store: Sto
 
 
 def _studied(table: pd.DataFrame, config: SimulationConfig) -> np.ndarray:
-    """The sites with a result in the complete data; in a reduced study, the hits and a random rest."""
+    """Return the indices of the sites with a result or, with `reduce_to`, of the hits and random others."""
     fitted, hits = table["p"].notna().to_numpy(), table["significant"].to_numpy()
     if not fitted.any():
         raise InputError(f"No site has a result in the complete data ({listing(table['note'].unique())}).")

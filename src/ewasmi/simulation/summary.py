@@ -17,7 +17,7 @@ KEYS = ["mechanism", "method", "imputer", "bin_size", "label"]
 
 @dataclass(frozen=True)
 class Summary:
-    """A column `<figure>_mcse` holds the Monte Carlo standard error of `<figure>`."""
+    """The study's tables. A column `<figure>_mcse` holds the Monte Carlo standard error of `<figure>`."""
 
     performance: pd.DataFrame
     """The complete data's row is the first."""
@@ -25,7 +25,7 @@ class Summary:
     calibration: pd.DataFrame
     illustration: pd.DataFrame
     events: pd.DataFrame
-    """In how many repeats each fallback was taken, and each failure met."""
+    """The number of repeats in which each fallback or failure happened."""
     seconds: float
     """The CPU time of all the analyses."""
 
@@ -66,6 +66,7 @@ def summarise(results: Sequence[tuple[Row, Sequence[Repeats]]], illustration: Re
 
 
 def _labelled(row: Row, parts: Sequence[Repeats]) -> pd.DataFrame:
+    """Return one mechanism and method's `averaged` measures, with the columns that name them."""
     (mechanism, compared), figures = row, averaged(parts)
     name, sizes = mechanism.name if mechanism else NO_MECHANISM, figures[figures["table"] == "plan"]
     if sizes.empty:
@@ -91,7 +92,7 @@ def _widened(figures: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def _with_relative_time(performance: pd.DataFrame) -> pd.DataFrame:
-    """Against `separate` under the same mechanism, as in the paper; without it, against the slowest."""
+    """Add each method's time over that of `separate`, as in the paper, or else over that of the slowest."""
     ranked = performance.assign(first=performance["method"] == "separate").sort_values(["first", "seconds"])
     unit = ranked.groupby("mechanism")[["seconds", "seconds_mcse", "label"]].transform("last").sort_index()
     ratio = performance["seconds"] / unit["seconds"]
