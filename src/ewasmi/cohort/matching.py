@@ -143,8 +143,8 @@ def _join(
             versions.setdefault(str(name), {})[file] = column
     joined, sources, codings = {}, {}, {}
     for name, by_file in versions.items():
-        own = {file: origin(tables[file]).codings.get(name, Coding()) for file in by_file}
-        codings[name] = max(own.values(), key=lambda coding: coding != Coding())
+        coding_in = {file: origin(tables[file]).codings.get(name, Coding()) for file in by_file}
+        codings[name] = max(coding_in.values(), key=lambda coding: coding != Coding())
         if len(by_file) == 1:
             ((sources[name], joined[name]),) = by_file.items()
             continue
@@ -155,5 +155,5 @@ def _join(
             for file, column in by_file.items():
                 key = f"{name} ({file.rpartition('/')[2]})"
                 key = f"{name} ({file})" if key in joined else key
-                joined[key], sources[key], codings[key] = column, file, own[file]
+                joined[key], sources[key], codings[key] = column, file, coding_in[file]
     return pd.DataFrame(joined), sources, codings

@@ -95,9 +95,9 @@ def decide(
     for group, folder in product(GROUPS, largest_first):
         people = tables[folder].groups[group]
         if folder in open_tables and columns.admits(people) and admits(people):
-            for cell, own in tables[folder].cells(group):
+            for cell, counted in tables[folder].cells(group):
                 topic = {"missing": (), "level": (family[cell[2]],), "mean": (cell[2],)}[cell[0]]
-                topics.setdefault((cell[0], *topic), []).append((folder, cell, own))
+                topics.setdefault((cell[0], *topic), []).append((folder, cell, counted))
         else:
             hidden[folder].append(("column", group))
             hidden[folder] += [("size", group)] * (not np.array_equal(people, known[folder]))
@@ -126,11 +126,13 @@ class _Table:
 
         rows = np.array([place[name] for name in cohort.ids])
 
-        def spread(own: np.ndarray) -> np.ndarray:
-            return np.bincount(rows[own], minlength=len(place)) > 0
+        def spread(flags: np.ndarray) -> np.ndarray:
+            return np.bincount(rows[flags], minlength=len(place)) > 0
 
-        self.groups = {name: spread(own) for name, own in groups_of(cohort).items()}
-        self.others = {("pattern", name): spread(own) for name, own in patterns_of(cohort, min_cell).items()}
+        self.groups = {name: spread(flags) for name, flags in groups_of(cohort).items()}
+        self.others = {
+            ("pattern", name): spread(flags) for name, flags in patterns_of(cohort, min_cell).items()
+        }
         self.others |= {("left_out", reason): mask(ids) for reason, ids in cohort.left_out.items()}
         self.parts: dict[str, dict[Cell, np.ndarray]] = {}
         """For each variable: those who lack it, and then each level's people, or all who have a value."""
@@ -188,12 +190,12 @@ def _sensitive(tables: Sequence[_Table], min_cell: int) -> set[tuple[int, ...]]:
     cells_of: dict[str, set[tuple[int, ...]]] = {}
     for table in tables:
         for people, (name, one) in product(table.groups.values(), table.parts.items()):
-            own = small_groups((part & people for part in one.values()), min_cell)
-            small |= _unions([own], min_cell)
-            cells_of.setdefault(name, set()).update(own)
-    for own in cells_of.values():
+            found = small_groups((part & people for part in one.values()), min_cell)
+            small |= _unions([found], min_cell)
+            cells_of.setdefault(name, set()).update(found)
+    for found in cells_of.values():
         small |= _unions(
-            combinations(sorted(own, key=lambda cell: (len(cell), cell))[:_MOST_PAIRED], 2), min_cell
+            combinations(sorted(found, key=lambda cell: (len(cell), cell))[:_MOST_PAIRED], 2), min_cell
         )
     return small
 

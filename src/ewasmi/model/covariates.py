@@ -180,11 +180,11 @@ def build_covariates(cohort: Cohort, spec: ModelSpec) -> Covariates:
         if term in tested or any(by_name[name].missing.any() for name in variables_of([term])):
             codings[term] = coding
         else:
-            own = coding.columns({name: variable.values for name, variable in by_name.items()})
-            fixed[label_of(term)] = _scale(own, coding.indicators)
+            block = coding.columns({name: variable.values for name, variable in by_name.items()})
+            fixed[label_of(term)] = _scale(block, coding.indicators)
     auxiliary = tuple(sorted((v for v in cohort.auxiliary if v.name not in constant), key=lambda v: v.name))
     rows = np.concatenate(list(fixed.values()))
-    names = tuple(name for name, own in fixed.items() for _ in own)
+    names = tuple(name for name, block in fixed.items() for _ in block)
     covariates = Covariates(
         cohort, rows, codings, tested, auxiliary, response, tuple(fitted), fallbacks, names
     )

@@ -186,16 +186,16 @@ def _text(tree: Tree, binding: int = 0) -> str:
         case float():
             return f"{tree:.15g}"
         case ("-", inner):
-            own, text = 3, f"-{_text(inner, 3)}"
+            precedence, text = 3, f"-{_text(inner, 3)}"
         case (sign, left, right) if sign in _SIGNS.values():
-            own = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 4}[sign]
+            precedence = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 4}[sign]
             spaced = sign if sign in "^/" else f" {sign} "
-            text = f"{_text(left, own + (sign == '^'))}{spaced}{_text(right, own + 1)}"
+            text = f"{_text(left, precedence + (sign == '^'))}{spaced}{_text(right, precedence + 1)}"
         case (function, inner) if function in ELEMENTWISE:
             return f"{function}({_text(inner)})"
         case _:
             raise SyntaxError
-    return f"({text})" if own < binding else text
+    return f"({text})" if precedence < binding else text
 
 
 def _names(tree: Tree) -> Iterator[str]:

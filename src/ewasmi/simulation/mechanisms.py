@@ -59,9 +59,9 @@ def own_gaps(whole: Cohort, ids: Sequence[str], names: Sequence[str]) -> Gaps:
     has_gap = absent.any(axis=1)
     design = np.column_stack([np.ones(len(absent)), *map(_standardised, variables)])
     fit = fit_multinomial(design, np.column_stack([~has_gap, has_gap]).astype(float), _PRECISION)
-    own = design[np.isin(whole.ids, ids)]
-    nearest = KDTree(design[has_gap]).query(own, range(1, min(DONORS, has_gap.sum()) + 1))[1]
-    chance = probabilities(own, fit.coefficients)[:, 1]
+    studied = design[np.isin(whole.ids, ids)]
+    nearest = KDTree(design[has_gap]).query(studied, range(1, min(DONORS, has_gap.sum()) + 1))[1]
+    chance = probabilities(studied, fit.coefficients)[:, 1]
     return Gaps(tuple(one.name for one in gappy), chance, absent[has_gap][nearest])
 
 

@@ -6,7 +6,7 @@ values, so weighting them by the site model makes the imputation compatible with
 (Bartlett et al. 2015).
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -60,6 +60,15 @@ class _Unit:
     draws: float
     """The number of random draws behind them; infinite for levels or a grid."""
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of completions and of samples."""
+        return len(self.chances), len(self.samples)
+
+    def by_row(self, by_completion: np.ndarray) -> np.ndarray:
+        """Repeat (completions,) values for each sample, in the order of the unit's rows in a stack."""
+        return by_completion.repeat(len(self.samples))
+
 
 def complete_cases(covariates: Covariates) -> Completions:
     """Return the design of the complete cases alone, with one row a sample."""
@@ -96,61 +105,65 @@ def complete(
     unknowns = [_unknown(covariates, target, scores) for target in targets]
     chains = Chains(unknowns, max(imputations, FEWEST_DRAWS), rng, sweeps)
     in_model = np.array([any(target is one for one in covariates.incomplete) for target in targets])
-    groups = defaultdict(list)
-    for unit in _units(chains, in_model):
-        groups[unit.values.shape[1:]].append(unit)
-    units = [unit for _, alike in sorted(groups.items()) for unit in alike]
-    complete_samples = np.flatnonzero(covariates.complete)
-    shapes: tuple[Shape, ...] = (
-        (len(complete_samples), 1, 1),
-        *((len(alike), shape[0], shape[1]) for shape, alike in sorted(groups.items())),
-    )
-    samples = np.concatenate([complete_samples, *(unit.samples for unit in units)])
+    units = sorted(_units(chains, in_model), key=lambda unit: unit.shape)
+    samples, stack = _empty_stack(covariates, units)
+    first, sample_of_row = stack.complete, samples[stack.sample]
 
-    def by_row(name: str) -> np.ndarray:
-        """Return a field of the units with one value for each incomplete row."""
-        return np.concatenate([(np.ones(u.values.shape[1:]).T * getattr(u, name)).T.ravel() for u in units])
+    # Every variable's value in every row of the stack.
+    observed = [drawn[0, samples[:first]] for drawn in chains.values]
+    filled = np.hstack([observed, *(unit.values.reshape(len(targets), -1) for unit in units)])
+    values = {name: by_sample[sample_of_row] for name, by_sample in covariates.values.items()}
+    values |= {target.name: by_row for target, by_row in zip(targets, filled, strict=True)}
 
-    first, prior = len(complete_samples), np.r_[np.ones(len(complete_samples)), by_row("chances")][:, None]
-    stack = Stack(
-        orthonormal(covariates.fixed[:, samples]).T.copy(), np.empty((len(prior), 0)), shapes, prior
-    )
-    sample = samples[stack.sample]
-    filled = np.hstack(
-        [
-            [own[0, complete_samples] for own in chains.values],
-            *(u.values.reshape(len(targets), -1) for u in units),
-        ]
-    )
-    values = {name: own[sample] for name, own in covariates.values.items()}
-    values |= {target.name: own for target, own in zip(targets, filled, strict=True)}
+    # A complete case may still lack an auxiliary. It has only one row, so it takes the chains' mean.
     auxiliary = []
-    for one, own, drawn in zip(unknowns, filled, chains.values, strict=True):
-        if one.variable.name not in covariates.values:
-            mean = sum(one.encode(chain[complete_samples]) for chain in drawn) / len(drawn)
-            auxiliary.append(np.hstack([mean, one.encode(own[first:])]))
+    for unknown, by_row, drawn in zip(unknowns, filled, chains.values, strict=True):
+        if unknown.variable.name not in covariates.values:
+            mean = sum(unknown.encode(chain[samples[:first]]) for chain in drawn) / len(drawn)
+            auxiliary.append(np.hstack([mean, unknown.encode(by_row[first:])]))
     unshifted = _possible(replace(stack, columns=np.concatenate([*auxiliary, covariates.derive(values)]).T))
 
     # `delta` multiplies a level's prior odds by exp(delta), and is added to a continuous value.
-    tilt = np.zeros(prior.shape)
+    tilt = np.zeros(stack.prior.shape)
     for target, shift in zip(targets, shifts, strict=True):
+        missing = target.missing[sample_of_row]
         if target.levels:
-            tilt[:, 0] += target.missing[sample] * np.r_[0, shift][values[target.name].astype(int)]
+            tilt[:, 0] += missing * np.r_[0, shift][values[target.name].astype(int)]
         else:
-            values[target.name] = values[target.name] + shift * target.missing[sample]
+            values[target.name] = values[target.name] + shift * missing
     tilt = np.exp(stack.join(tilt) / stack.spread(stack.unit_sizes))
     stack = _possible(replace(stack, columns=covariates.derive(values).T, prior=unshifted.prior * tilt))
+
     imputed = {
         target.name: _shown(stack, values[target.name], np.argsort(samples)[target.missing], imputations, rng)
         if inside
         else drawn[:imputations, target.missing]
         for target, inside, drawn in zip(targets, in_model, chains.values, strict=True)
     }
-    draws = np.where(prior[first:, 0] > 0, prior[first:, 0], np.inf) * by_row("draws")
+    draws = np.concatenate([u.by_row(np.where(u.chances > 0, u.chances, np.inf) * u.draws) for u in units])
     mixing = chains.autocorrelation if len(targets) > 1 else {}
     return Completions(
         samples, stack, unshifted, draws[:, None], imputed, mixing, len(chains.values[0]), chains.sweeps
     )
+
+
+def _empty_stack(covariates: Covariates, units: list[_Unit]) -> tuple[np.ndarray, Stack]:
+    """Lay out the complete cases and then the units, which must be sorted by shape.
+
+    Returns
+    -------
+    samples
+        (samples,) indices into the cohort, in the stack's order.
+    stack
+        Has its basis and prior probabilities, but no other columns yet.
+    """
+    cases = np.flatnonzero(covariates.complete)
+    samples = np.concatenate([cases, *(unit.samples for unit in units)])
+    counts = Counter(unit.shape for unit in units)
+    shapes: tuple[Shape, ...] = ((len(cases), 1, 1), *((count, *shape) for shape, count in counts.items()))
+    prior = np.concatenate([np.ones(len(cases)), *(unit.by_row(unit.chances) for unit in units)])[:, None]
+    basis = orthonormal(covariates.fixed[:, samples]).T.copy()
+    return samples, Stack(basis, np.empty((len(prior), 0)), shapes, prior)
 
 
 def _unknown(covariates: Covariates, target: Variable, scores: np.ndarray) -> Unknown:
@@ -188,27 +201,28 @@ def _units(chains: Chains, in_model: np.ndarray) -> list[_Unit]:
     (variables,), and false for an auxiliary.
     """
     gaps, count = chains.gaps, len(chains.values[0])
-    label = np.arange(gaps.shape[1])
-    for one, own in zip(chains.unknowns, gaps & in_model[:, None], strict=True):
-        label = np.minimum(label, np.where(own, one.first[one.units], label))
+    label = np.arange(gaps.shape[1])  # A unit is labelled by its first sample.
+    for unknown, missing in zip(chains.unknowns, gaps & in_model[:, None], strict=True):
+        label = np.minimum(label, np.where(missing, unknown.first[unknown.units], label))
     members = defaultdict(list)
     for sample in np.flatnonzero(gaps[in_model].any(axis=0)):
         members[label[sample]].append(sample)
-    units, alone = [], defaultdict(list)
+    units, lack_one = [], defaultdict(list)
     for samples in map(np.array, members.values()):
         if len(lacking := np.flatnonzero(gaps[:, samples].any(axis=1))) == 1:
-            alone[int(lacking[0])].append(samples)
+            lack_one[int(lacking[0])].append(samples)
             continue
-        drawn = np.array([own[:, samples] for own in chains.values])
+        drawn = np.array([variable[:, samples] for variable in chains.values])
         _, kept, times = np.unique(drawn[lacking], axis=1, return_index=True, return_counts=True)
-        # Units are padded to a few sizes, so that they can be worked on together.
+        # Equal draws are merged. Their number is padded to a power of two, so that units share a few shapes.
         padding = (0, min(1 << int(len(kept) - 1).bit_length(), count) - len(kept))
         units.append(
             _Unit(samples, drawn[:, np.pad(kept, padding, "edge")], np.pad(times, padding) / count, count)
         )
-    for at, each in alone.items():
-        own, order = np.unique([chains.unknowns[at].units[samples[0]] for samples in each], return_index=True)
-        for place, nodes, chances in zip(order, *chains.grid(at, own), strict=True):
+    for at, each in lack_one.items():
+        numbers = [chains.unknowns[at].units[samples[0]] for samples in each]
+        distinct, order = np.unique(numbers, return_index=True)
+        for place, nodes, chances in zip(order, *chains.grid(at, distinct), strict=True):
             values = np.array([chain[:1, each[place]] for chain in chains.values]).repeat(len(nodes), axis=1)
             values[at] = nodes[:, None]
             units.append(_Unit(each[place], values, chances, np.inf))

@@ -91,7 +91,7 @@ class Related:
         precision = UnitPrecision.of(batch.stack, spectrum, variance, within)
         moves = calibration.departures @ slopes
         weighted_moves = precision.times(moves)
-        stiffness = precision.own - precision.shared * part.unit_sizes
+        stiffness = precision.individual - precision.shared * part.unit_sizes
         root = root * np.sqrt(profile.total)[:, None, None]
         return Evidence(
             moves * (weighted_moves / 2 - pulls),

@@ -36,10 +36,10 @@ def fitted_profile(spectrum: Spectrum, design: np.ndarray, batch: Batch) -> Prof
 
 @dataclass(frozen=True)
 class UnitPrecision:
-    """Each incomplete unit's diagonal block P of the inverse covariance, as own * I - shared * 1 1'."""
+    """Each incomplete unit's block P of the inverse covariance, as individual * I - shared * 1 1'."""
 
     part: Stack
-    own: np.ndarray
+    individual: np.ndarray
     """(incomplete samples, sites)"""
     shared: np.ndarray
     """(incomplete samples, sites); 0 for a unit of one sample."""
@@ -58,12 +58,12 @@ class UnitPrecision:
             (sites,) the residual variance, on the same scale.
         """
         part, on_diagonal = stack.incomplete, spectrum.back(1 / variance.T, power=2)[stack.complete :]
-        own = np.where(part.unit_sizes > 1, 1 / residual, on_diagonal)
-        return cls(part, own, own - on_diagonal)
+        individual = np.where(part.unit_sizes > 1, 1 / residual, on_diagonal)
+        return cls(part, individual, individual - on_diagonal)
 
     def times(self, rows: np.ndarray) -> np.ndarray:
         """Multiply each completion's (incomplete rows, sites) values by P, and return the same shape."""
-        product = self.part.spread(self.own) * rows
+        product = self.part.spread(self.individual) * rows
         if self.part.unit_sizes.max() > 1:
             product -= self.part.spread(self.shared) * self.part.join(rows.copy())
         return product
@@ -82,8 +82,8 @@ class UnitPrecision:
             (incomplete samples, c, sites) the columns' means under those.
         """
         part = self.part
-        scatter = part.gram(chances * part.spread(self.own))
-        scatter -= np.einsum("nis,njs->sij", means * self.own[:, None], means)
+        scatter = part.gram(chances * part.spread(self.individual))
+        scatter -= np.einsum("nis,njs->sij", means * self.individual[:, None], means)
         if part.unit_sizes.max() > 1:
             shared, sums = self.shared / part.unit_sizes, part.join(part.columns.copy())
             scatter -= weighted_gram(sums.T, chances * part.spread(shared))
