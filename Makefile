@@ -47,6 +47,7 @@ venv:
 .venv/installed: pyproject.toml envs/requirements.txt
 	@echo "Installing into .venv"
 	$(PIP) --editable '.[test]'
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 demo/smoking/config.yaml: | install

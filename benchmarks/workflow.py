@@ -108,8 +108,8 @@ class Study:
 
     def _call(self, keys):
         with h5py.File(next(self.output.glob("work/store-*"))) as store:
-            ids = store["sites"].asstr()[()][store["input_row"][()]]
-            betas = pd.DataFrame(store["values"][()], ids, store["samples"].asstr()[()], copy=False)
+            sites, samples = (store[name].asstr()[()] for name in ("sites", "samples"))
+            betas = pd.DataFrame(store["values"][()], sites, samples, copy=False)
         people, analyse = pd.read_csv(self.folder / "samples.csv", index_col=0), ewasmi.analyse
         start = time.process_time()
         analyse(betas, people, **{key: self.keys[key] for key in ("model", "exposure", "variables")}, **keys)
@@ -162,11 +162,11 @@ def jobs(root):
     study.run(method="random_bins", bin_size=39)
     packed = study.table()
     # The files that one job a bin would leave, cut from the packed run's.
-    outline, plan = read_plan(next(study.output.glob("work/plan-*")), "plan")
-    moments = collect(study.output / "bins", outline.fingerprint, plan)
+    outline, plans = read_plan(next(study.output.glob("work/plan-*")), "plans")
+    plan, moments = plans[0], collect(study.output / "bins", outline.fingerprint, plans)
     study.forget("bins", "work/done-*")
     for at in range(plan.bins):
-        part = moments[plan.bounds[at] : plan.bounds[at + 1]]
+        part = moments[:, plan.bounds[at] : plan.bounds[at + 1]]
         write_partial(study.output / "bins", outline.fingerprint, range(at, at + 1), part)
     _, _, cpu, peak = study.run(method="random_bins", bin_size=39).stage("gather")
     pd.testing.assert_frame_equal(study.table(), packed, rtol=1e-10, atol=1e-14)

@@ -51,6 +51,7 @@ rule disclosure:
     log:
         placed(f"logs/{Path(RUN.disclosure).stem}.log"),
     localrule: True
+    priority: 1  # Every gather waits for it.
     conda:
         ENVIRONMENT
     resources:

@@ -65,14 +65,12 @@ def test_the_order_of_rows_columns_sites_and_terms_changes_nothing(method):
     results = analyse(
         betas, people, **settings, model="age + sex + bmi + drinks + smoking", auxiliary=["cotinine"]
     )
-    shuffled = analyse(
-        betas.sample(frac=1, random_state=1).sample(frac=1, axis=1, random_state=2),
-        people.sample(frac=1, random_state=3).iloc[:, ::-1],
-        **settings,
-        model="smoking + drinks + sex + bmi + age",
-        auxiliary=["cotinine"],
-    )
-    pd.testing.assert_frame_equal(results, shuffled.loc[results.index], check_exact=True)
+    settings |= {"model": "smoking + drinks + sex + bmi + age", "auxiliary": ["cotinine"]}
+    betas, people = betas.sample(frac=1, axis=1, random_state=2), people.sample(frac=1, random_state=3)
+    pd.testing.assert_frame_equal(results, analyse(betas, people.iloc[:, ::-1], **settings), check_exact=True)
+    # Sites are taken in the input's order, and a matrix product's rounding depends on a column's place.
+    shuffled = analyse(betas.sample(frac=1, random_state=1), people, **settings)
+    pd.testing.assert_frame_equal(results, shuffled.loc[results.index], rtol=1e-10, atol=1e-14)
 
 
 def assert_equal_moments(left, right):

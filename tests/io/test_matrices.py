@@ -15,7 +15,8 @@ from ewasmi.config.inputs import MatrixOptions
 from ewasmi.errors import InputError
 from ewasmi.io import ids, matrix, matrix_hdf5, matrix_text, store, text
 from ewasmi.io.matrices import open_matrix
-from ewasmi.io.store import site_order, write_store
+from ewasmi.io.sites import open_store
+from ewasmi.io.store import write_store
 
 R_FILES = Path(__file__).parent / "data"
 BETAS = pd.DataFrame(
@@ -234,19 +235,17 @@ def test_every_float_is_read_back_exactly(tmp_path_factory, values, marks):
 
 
 @pytest.mark.parametrize("transposed", [False, True])
-def test_the_store_is_sorted_by_hash_across_blocks_and_buckets(saved, tmp_path, monkeypatch, transposed):
+def test_the_store_gives_any_rows_across_blocks_and_chunks(saved, tmp_path, monkeypatch, transposed):
     monkeypatch.setattr(matrix_text, "_BATCH_CHARACTERS", 900)
     monkeypatch.setattr(matrix.slices, "__defaults__", (100,))
-    monkeypatch.setattr(store, "_BUCKET_VALUES", 20)
-    monkeypatch.setattr(store, "_COPIED_VALUES", 8)
-    sites = [f"cg{n:08}_BC21" for n in range(300)]
-    frame = pd.DataFrame(np.random.default_rng(1).normal(size=(300, 4)), sites, BETAS.columns)
+    monkeypatch.setattr(store, "_CHUNK_VALUES", 28)
+    sites, rng = [f"cg{n:08}_BC21" for n in range(300)], np.random.default_rng(1)
+    frame = pd.DataFrame(rng.normal(size=(300, 4)), sites, BETAS.columns)
     path = saved((frame.T if transposed else frame).to_csv())
     write_store(open_matrix(path, MatrixOptions(), BETAS.columns), tmp_path / "store", "abc")
     with h5py.File(tmp_path / "store") as file:
-        assert (file["sites"].asstr()[()].tolist(), file.attrs["checksum"]) == (sites, b"abc")
-        np.testing.assert_array_equal(file["input_row"], site_order(sites))
-        np.testing.assert_array_equal(file["values"], frame.to_numpy()[site_order(sites)])
-    assert (
-        np.take(sites, site_order(sites)).tolist() == np.take(sites[::-1], site_order(sites[::-1])).tolist()
-    )
+        np.testing.assert_array_equal(file["values"], frame)
+    with open_store(tmp_path / "store") as stored:
+        assert (stored.sites, stored.checksum) == (sites, "abc")
+        for rows in (np.arange(300), np.arange(5, 290)[::-1], rng.integers(300, size=500)):
+            np.testing.assert_array_equal(stored.read(rows), frame.to_numpy()[rows])

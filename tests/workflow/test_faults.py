@@ -9,6 +9,7 @@ import subprocess
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from commands import EWASMI, Project
@@ -156,7 +157,7 @@ def test_a_job_refuses_zeros_in_the_store(finished):
     content[len(content) // 2 : len(content) // 2 + 8] = bytes(8)
     path.write_bytes(content)
     with open_store(path) as store, pytest.raises(DamagedFileError, match="values have changed"):
-        store.read(store.input_row)
+        store.read(np.arange(len(store.sites)))
 
 
 class Killed(BaseException):

@@ -52,7 +52,7 @@ def test_a_partial_file_that_is_altered_renamed_or_of_another_version_is_refused
     content[content.index(read_partial(altered).tobytes()[:64]) + 3] ^= 1
     altered.write_bytes(content)
     renamed = renamed.rename(renamed.with_name(renamed.name.replace("00002", "00003")))
-    with creating(newer, "partial result", 3):
+    with creating(newer, "partial result", 99):
         pass
     for path in altered, renamed, newer:
         with pytest.raises(DamagedFileError):
@@ -60,10 +60,10 @@ def test_a_partial_file_that_is_altered_renamed_or_of_another_version_is_refused
 
 
 def test_the_gather_refuses_absent_bins(finished):
-    outline, plan = read_plan(next(finished.output.glob("work/plan-*")), "plan")
+    outline, plans = read_plan(next(finished.output.glob("work/plan-*")), "plans")
     sorted(finished.output.glob("bins/*"))[1].unlink()
     with pytest.raises(InputError, match=r"2 of 6 bins have no result .* bin 2"):
-        collect(finished.output / "bins", outline.fingerprint, plan)
+        collect(finished.output / "bins", outline.fingerprint, plans)
 
 
 def test_a_job_that_outlives_its_run_cannot_publish(tmp_path):

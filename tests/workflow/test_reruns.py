@@ -5,13 +5,17 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
+from importlib import import_module
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from commands import EWASMI, ROOT, shell
 
 import ewasmi
+from ewasmi.workflow import code
 
 
 def in_python(project, **settings):
@@ -155,12 +159,12 @@ def test_alpha_the_report_and_an_unused_column_cost_no_bin(finished, clean):
 
 
 def test_changed_code_redoes_what_it_affects(finished, clean, tmp_path):
-    code = shutil.copytree(ROOT / "src/ewasmi", tmp_path / "code/ewasmi")
+    copy = shutil.copytree(ROOT / "src/ewasmi", tmp_path / "code/ewasmi")
     command = [*EWASMI[:2], "snakemake", "--configfile", finished.config, "--directory", tmp_path]
 
     def change(name, old, new):
-        (code / name).write_text((code / name).read_text().replace(old, new))
-        shell(*command, "--snakefile", ROOT / "Snakefile", cwd=tmp_path, env={"PYTHONPATH": str(code.parent)})
+        (copy / name).write_text((copy / name).read_text().replace(old, new))
+        shell(*command, "--snakefile", ROOT / "Snakefile", cwd=tmp_path, env={"PYTHONPATH": str(copy.parent)})
 
     change("downstream/templates/ewas.html", "samples analysed", "people analysed")
     assert "people analysed" in (finished.output / "report.html").read_text()
@@ -168,6 +172,14 @@ def test_changed_code_redoes_what_it_affects(finished, clean, tmp_path):
     change("ewas/bins.py", "SFC64", "PCG64")
     assert not finished.partials().keys() & clean.partials().keys()
     assert finished.table_bytes() != clean.table_bytes()
+
+
+def test_the_key_of_the_analyses_covers_every_module_that_a_plan_or_a_bin_imports():
+    covered = {path for pattern in code.ANALYSES for path in code.PACKAGE.glob(pattern)}
+    probe = "import sys, ewasmi.ewas.planning, ewasmi.workflow.bins; print(*sys.modules)"
+    names = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
+    files = {Path(import_module(name).__file__) for name in names if name.startswith("ewasmi.")}
+    assert files - covered == {code.PACKAGE / "errors.py"}
 
 
 def test_a_mistake_loses_nothing_and_a_failed_rerun_shows_no_old_table(finished, clean):

@@ -1,6 +1,7 @@
 """Writing a finished analysis: its tables, its record, the exports and the report."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -41,15 +42,31 @@ def write_outputs(
     folder: Path, outcome: Outcome, options: OutputOptions, disclosure: Disclosure, model: str = ""
 ) -> None:
     """Write one analysis's files. Where `disclosure` hides part of a table, `private/` has all of it."""
-    from ewasmi.downstream.report import write_report  # A check need not wait for matplotlib.
-
     if options.manifest:
         annotation = read_manifest(options.manifest, options.manifest_columns, outcome.results.index)
         outcome = replace(outcome, results=pd.concat([annotation, outcome.results], axis=1))
-    cohort, sent = outcome.cohort, sendable(outcome, disclosure)
-    censor = Censor.of(cohort, disclosure, outcome.record["config"])
-    _write_results(folder, outcome, sent)
+    sent = sendable(outcome, disclosure)
 
+    def write(name: str, table: pd.DataFrame) -> None:
+        write_table(table.reset_index(names="site"), folder / name)
+
+    tables = _results_tables(outcome, sent)
+    with ThreadPoolExecutor() as threads:  # Formatting and compressing need no GIL.
+        written = threads.map(write, tables, tables.values())
+        _write_the_rest(folder, outcome, sent, options, disclosure, model)
+        list(written)
+    if outcome.cohort.complete.all() or outcome.record["config"]["method"] == "complete_case":
+        shutil.copyfile(folder / _RESULTS, folder / _COMPLETE_CASE)
+
+
+def _write_the_rest(
+    folder: Path, outcome: Outcome, sent: Outcome, options: OutputOptions, disclosure: Disclosure, model: str
+) -> None:
+    """Write the hits, the exports, Table 1, the records and the report. `sent` is what may be shared."""
+    from ewasmi.downstream.report import write_report  # A check need not wait for matplotlib.
+
+    cohort = outcome.cohort
+    censor = Censor.of(cohort, disclosure, outcome.record["config"])
     table = sent.results.reset_index(names="site")
     hits = table[table["significant"]].sort_values("neg_log10_p", ascending=False, kind="stable")
     write_table(hits, folder / "significant.tsv")
@@ -80,19 +97,16 @@ def write_outputs(
     )
 
 
-def _write_results(folder: Path, whole: Outcome, sent: Outcome) -> None:
-    def write(table: pd.DataFrame, name: str) -> None:
-        write_table(table.reset_index(names="site"), folder / name)
-
-    write(sent.results, _RESULTS)
+def _results_tables(whole: Outcome, sent: Outcome) -> dict[str, pd.DataFrame]:
+    """Return the tables that have a row for each site, by file name."""
+    tables = {_RESULTS: sent.results}
     if sent.results is not whole.results:
-        write(whole.results, f"private/{_RESULTS}")
+        tables[f"private/{_RESULTS}"] = whole.results
     if whole.complete_case is not None:
-        write(blanked(sent.results) if sent.complete_case is None else sent.complete_case, _COMPLETE_CASE)
+        tables[_COMPLETE_CASE] = blanked(sent.results) if sent.complete_case is None else sent.complete_case
         if sent.complete_case is not whole.complete_case:
-            write(whole.complete_case, f"private/{_COMPLETE_CASE}")
-    elif whole.cohort.complete.all() or whole.record["config"]["method"] == "complete_case":
-        shutil.copyfile(folder / _RESULTS, folder / _COMPLETE_CASE)
+            tables[f"private/{_COMPLETE_CASE}"] = whole.complete_case
+    return tables
 
 
 def _summary(model: str, record: dict[str, Any], results: pd.DataFrame) -> pd.DataFrame:

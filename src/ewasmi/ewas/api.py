@@ -16,12 +16,12 @@ from ewasmi.ewas.bins import analyse_bins
 from ewasmi.ewas.exclusions import match_sample_lists, note_chromosomes, tested_rows
 from ewasmi.ewas.outcome import conclude
 from ewasmi.ewas.planning import make_plan
+from ewasmi.ewas.sites import as_slice
 from ewasmi.io.cells import cell_text
 from ewasmi.io.ids import check_ids
 from ewasmi.io.layout import is_transposed, spellings
 from ewasmi.io.matrix import check_finite, check_scales, marked_if_empty, slices
 from ewasmi.io.results import versions
-from ewasmi.io.store import site_order
 
 
 def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -> pd.DataFrame:
@@ -63,7 +63,9 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
         methylation = methylation.T
     sites, sample_ids = _ids(methylation.index), _ids(methylation.columns)
     check_ids(sites, "site", "methylation")
-    values, order = _values(methylation, sites, sample_ids), site_order(sites)
+    values = methylation.to_numpy(dtype=np.float64)
+    for part in slices(*values.shape):
+        check_finite(values[part], sites[part], sample_ids, "methylation")
     if not same_scale:
         check_scales(values[:2000], sample_ids, "methylation", "pass `same_scale=True`")
     sample_ids = marked_if_empty(sample_ids, values)
@@ -71,14 +73,13 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
     cohort = assemble({"samples": table}, sample_ids, [sample_id], analysis)
 
     def read(rows: np.ndarray) -> np.ndarray:
-        return values.take(order[rows], axis=0)
+        return values[as_slice(rows)]
 
     # The matrices are small, and one thread rounds as the workflow's jobs do.
     with threadpool_limits(1):
-        planned = make_plan(cohort, read, tested_rows(sites, order, analysis), analysis)
-        plan = planned.plan
-        moments = analyse_bins(plan, read)
-        outcome = conclude(planned, moments, read, pd.Index(sites), order, analysis, compare=False)
+        planned = make_plan(cohort, read, tested_rows(sites, analysis), analysis)
+        moments = analyse_bins(planned.plan, read)
+        outcome = conclude(planned, [moments], read, pd.Index(sites), analysis)
     note_chromosomes([outcome.results], analysis)
     outcome.results.index = methylation.index.rename("site")
     record = {"config": analysis.model_dump(mode="json"), "versions": versions()} | outcome.record
@@ -94,14 +95,3 @@ def _ids(labels: pd.Index) -> list[str]:
     if pd.api.types.is_string_dtype(labels) and not labels.hasnans:
         return labels.str.strip().tolist()
     return ["" if pd.isna(label) else cell_text(label) for label in labels]
-
-
-def _values(frame: pd.DataFrame, sites: list[str], samples: list[str]) -> np.ndarray:
-    """The matrix with each site's values adjacent, copied only if they are not."""
-    given = frame.to_numpy(dtype=np.float64)
-    values = given if given.flags.c_contiguous else np.empty(given.shape)
-    for part in slices(len(given), 30 * given.shape[1]):  # Small enough to transpose within the cache.
-        if values is not given:
-            values[part] = given[part]
-        check_finite(values[part], sites[part], samples, "methylation")
-    return values

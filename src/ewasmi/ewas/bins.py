@@ -9,7 +9,7 @@ import numpy as np
 from ewasmi.ewas.sites import Block, Preparation, Reader
 from ewasmi.ewas.tails import Tails
 from ewasmi.model.fitters.protocol import Fitter
-from ewasmi.stats.moments import CONSTANT, FITTED, LOW_CALL_RATE, TOO_FEW, blank, rescale
+from ewasmi.stats.moments import CONSTANT, FITTED, LOW_CALL_RATE, TOO_FEW, rescale
 
 BINS, FOLDS, BASE, SHARED, ALONE, CHAINS = range(6)
 """The uses of the seed, each of which has its own random numbers."""
@@ -68,10 +68,6 @@ class Plan:
     def imputations(self) -> int:
         """As Rubin's rules are to count them."""
         return self.engine.imputations
-
-    def blank(self) -> np.ndarray:
-        """Moments to fill in, one record for each of `rows`."""
-        return blank(len(self.rows), self.contrasts)
 
     def span(self, batch: range, first: int, last: int) -> slice:
         """Where these bins lie in their batch's block."""

@@ -86,16 +86,24 @@ def on_excluded_chromosomes(sites: pd.Index, analysis: Exclusions) -> np.ndarray
     return chromosomes.isin(named).to_numpy(bool)
 
 
-def tested_rows(sites: Sequence[str] | pd.Index, input_row: np.ndarray, analysis: Exclusions) -> np.ndarray:
-    """The store's rows that the exclusions leave. A listed probe also stands for its EPIC v2 replicates."""
+def tested_rows(sites: Sequence[str] | pd.Index, analysis: Exclusions) -> np.ndarray:
+    """Return the rows of the sites that the exclusions leave, shuffled.
+
+    They are sorted by a fixed hash of their ids, so the random bins and subsets that are cut from this order
+    are the same for any order of the input. A listed probe also stands for its EPIC v2 replicates.
+    """
+    hashes = pd.util.hash_array(
+        np.asarray(sites, dtype=object), hash_key="0123456789123456", categorize=False
+    )
+    shuffled = np.argsort(hashes, kind="stable")
     if not (analysis.exclude_sites or analysis.exclude_chromosomes):
-        return np.arange(len(input_row))
+        return shuffled
     match_site_lists(ids := pd.Index(sites), analysis)
     listed = listed_ids(analysis.exclude_sites)
     excluded = ids.isin(listed) | without_suffix(ids).isin(listed) | on_excluded_chromosomes(ids, analysis)
     if excluded.all():
         raise InputError("`exclude_sites` and `exclude_chromosomes` leave no site to test. Shorten them.")
-    return np.flatnonzero(~excluded[input_row])
+    return shuffled[~excluded[shuffled]]
 
 
 def note_chromosomes(tables: Sequence[pd.DataFrame | None], analysis: Exclusions) -> None:

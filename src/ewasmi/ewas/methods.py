@@ -22,7 +22,13 @@ class Method:
     imputes: bool = True
     draws: bool = True
     """Whether it draws data sets from the paper's imputation models, with sites among the predictors."""
-    caution: str = ""
+    fits_own_sites: bool = True
+    """Whether each site is in the model that imputes for it. If not, its estimate is diluted."""
+
+    @property
+    def caution(self) -> str:
+        """A warning for the report; empty if the method needs none."""
+        return "" if self.fits_own_sites else _DILUTED
 
 
 def _score_bins(study: Study) -> Plan:
@@ -70,9 +76,8 @@ METHODS = {
     "score_bins": Method(
         _score_bins,
         "Each incomplete variable was modelled on the other variables. For each site, the possible "
-        "completions "
-        "of each sample were then weighted by the site's likelihood, which makes the imputation compatible "
-        "with the analysis (Bartlett et al. 2015), and gives the limit of many imputed data sets.",
+        "completions of each sample were then weighted by the site's likelihood, which makes the imputation "
+        "compatible with the analysis (Bartlett et al. 2015), and gives the limit of many imputed data sets.",
         draws=False,
     ),
     "complete_case": Method(Study.complete_cases, "They were left out.", imputes=False, draws=False),
@@ -88,10 +93,12 @@ METHODS = {
     "random_bins": Method(paper.random_bins, _BINS + _PAPER),
     "wu_bins": Method(paper.wu_bins, _BINS + ", {selected} sites chosen by forward selection" + _PAPER),
     "naive": Method(
-        paper.naive, _ONE + "{selected} hits of the complete-case analysis" + _PAPER, caution=_DILUTED
+        paper.naive, _ONE + "{selected} hits of the complete-case analysis" + _PAPER, fits_own_sites=False
     ),
-    "wu": Method(paper.wu, _ONE + "{selected} sites chosen by forward selection" + _PAPER, caution=_DILUTED),
+    "wu": Method(
+        paper.wu, _ONE + "{selected} sites chosen by forward selection" + _PAPER, fits_own_sites=False
+    ),
     "pca": Method(
-        paper.pca, _ONE + "the leading principal components of methylation" + _PAPER, caution=_DILUTED
+        paper.pca, _ONE + "the leading principal components of methylation" + _PAPER, fits_own_sites=False
     ),
 }

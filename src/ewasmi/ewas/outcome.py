@@ -1,5 +1,6 @@
 """A finished analysis, as the output files and the report need it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from ewasmi.cohort.cohort import Cohort
 from ewasmi.config.analysis import Settings
-from ewasmi.ewas.bins import Plan, analyse_bins
+from ewasmi.ewas.bins import Plan
 from ewasmi.ewas.cautions import warnings_of
 from ewasmi.ewas.planning import Planned
 from ewasmi.ewas.results import Results, pool
@@ -31,29 +32,29 @@ class Outcome:
 
 
 def conclude(
-    planned: Planned,
-    moments: np.ndarray,
-    read: Reader,
-    sites: pd.Index,
-    input_row: np.ndarray,
-    settings: Settings,
-    compare: bool = True,
+    planned: Planned, moments: list[np.ndarray], read: Reader, sites: pd.Index, settings: Settings
 ) -> Outcome:
-    """Pool the bins' moments, and with `compare` also analyse the complete cases.
+    """Pool the bins' moments, and return the tables with their record.
 
-    `sites` are the ids in input order, and `input_row` is the place among them of each of the store's rows.
+    Parameters
+    ----------
+    moments
+        Those of the plan, and then those of the complete cases if they are to be compared with it.
+    sites
+        The id of each row of the store.
     """
+    sites = sites.rename("site")
 
-    def pooled(moments: np.ndarray, plan: Plan) -> Results:
-        results = pool(moments, input_row[plan.rows], len(sites), planned.terms, plan.imputations, settings)
-        results.table.index = sites.rename("site")
+    def pooled(plan: Plan, moments: np.ndarray) -> Results:
+        results = pool(moments, plan.rows, len(sites), planned.terms, plan.imputations, settings)
+        results.table.index = sites
         return results
 
-    results, complete_case = pooled(moments, planned.plan), None
-    if compare and (unimputed := planned.complete_case):
-        complete_case = pooled(analyse_bins(unimputed, read), unimputed).table
+    with ThreadPoolExecutor() as threads:
+        results, *compared = threads.map(pooled, planned.plans, moments)
+    complete_case = compared[0].table if compared else None
     imputed, mixing = planned.plan.engine.shown(planned.plan, read)
-    record = planned.summary(moments, results, sites, input_row) | {"convergence": mixing}
+    record = planned.summary(moments[0], results, sites) | {"convergence": mixing}
     notes = [note for one in (*planned.cohort.variables, *planned.cohort.auxiliary) for note in one.notes]
     record["warnings"] = warnings_of(record, settings, bool(imputed)) + notes
     return Outcome(results.table, complete_case, planned.terms, planned.cohort, imputed, record)

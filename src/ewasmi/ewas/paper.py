@@ -35,23 +35,23 @@ def check_model(covariates: Covariates, method: str) -> None:
     if lacked:
         raise InputError(
             f"`method: {method}` imputes each variable from a plain linear model, which lacks {lacked[0]} "
-            "and "
-            "would bias the estimates. Use the default method, which imputes compatibly with the analysis."
+            "and would bias the estimates. Use the default method, which imputes compatibly with the "
+            "analysis."
         )
 
 
 def separate(study: Study) -> Plan:
     plan, data_sets, model = _start(study, guarded=True)
-    return replace(plan, engine=RunPerSite(data_sets, model, study.settings.seed))
+    return replace(plan, engine=RunPerSite(data_sets, model, study.settings.seed), rows=study.sites.rows)
 
 
 def random_bins(study: Study, carried_rows: np.ndarray = _NO_ROWS) -> Plan:
     plan, data_sets, model = _start(study)
-    carried = _as_predictors(study, model, carried_rows)
+    carried, shuffled = _as_predictors(study, model, carried_rows), study.sites.rows
     return replace(
         plan,
         engine=RunPerBin(data_sets, model, study.settings.seed, carried_rows, carried),
-        rows=np.concatenate([plan.rows[~np.isin(plan.rows, carried_rows)], np.sort(carried_rows)]),
+        rows=shuffled[np.argsort(np.isin(shuffled, carried_rows), kind="stable")],
         bounds=bin_bounds(len(plan.rows), study.sizing.bin_size - len(carried), len(carried)),
     )
 

@@ -1,7 +1,6 @@
 """Making the plan of an analysis: all that is worked out once, before the bins."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -44,18 +43,22 @@ from ewasmi.stats.tails import inflation
 class Planned:
     """A plan, and what the gather needs beside the bins."""
 
-    plan: Plan
+    plans: tuple[Plan, ...]
+    """The method's plan, and then that of the complete cases, with the same bins.
+
+    The second is absent if the first is that analysis, or if the complete cases are too few.
+    """
     cohort: Cohort
     terms: tuple[str, ...]
-    complete_case: Plan | None
-    """To compare with; None if the plan is that, or if the complete cases are too few."""
     findings: dict[str, Any]
     """The plan's part of `run.json`."""
 
-    def summary(
-        self, moments: np.ndarray, results: Results, sites: Sequence[str] | pd.Index, input_row: np.ndarray
-    ) -> dict[str, Any]:
-        """What was done and found, with every fallback counted."""
+    @property
+    def plan(self) -> Plan:
+        return self.plans[0]
+
+    def summary(self, moments: np.ndarray, results: Results, sites: pd.Index) -> dict[str, Any]:
+        """Return the analysis's part of `run.json`: what was done and found, with every fallback counted."""
         plan, table, findings = self.plan, results.table, dict(self.findings)
         fallbacks, fitted = Counter(findings["fallbacks"]), table["p"].notna().to_numpy()
         needed = None
@@ -78,7 +81,7 @@ class Planned:
             "lambda": inflation(table["p"].to_numpy()[fitted]),
             "significant": int(table["significant"].sum()),
             "imputations_needed": needed,
-            "selected_sites": [sites[at] for at in input_row[findings.pop("selected_rows")]],
+            "selected_sites": [sites[at] for at in findings.pop("selected_rows")],
             **results.facts,
             **findings,
             "fallbacks": dict(+fallbacks),
@@ -122,7 +125,7 @@ def size_up(cohort: Cohort, settings: Settings) -> tuple[Covariates, Sizing]:
 
 
 def make_plan(cohort: Cohort, read: Reader, rows: np.ndarray, settings: Settings) -> Planned:
-    """Plan the analysis of these rows of the store, given in rising order."""
+    """Plan the analysis of these rows of the store. Random bins are cut from their order, so shuffle them."""
     (covariates, sizing), method = size_up(cohort, settings), METHODS[settings.method]
     preparation = Preparation(cohort.columns, settings.outliers, settings.winsorise_fraction, settings.scale)
     sites = Sites(read, preparation, rows)
@@ -138,11 +141,14 @@ def make_plan(cohort: Cohort, read: Reader, rows: np.ndarray, settings: Settings
         "selected_rows": [],
         "scores": {},
         "draws": draws,
-        "sites_predict": draws and not method.caution,
+        "sites_predict": draws and method.fits_own_sites,
         "fallbacks": covariates.fallbacks,
     }
     covariates = with_hidden_structure(covariates, sites, settings, findings)
     study = Study(sites, covariates, sizing, settings, findings)
     plan = method.plan(study) if covariates.incomplete else study.complete_cases()
     compared = bool(covariates.incomplete) and method.plan is not Study.complete_cases
-    return Planned(plan, covariates.cohort, covariates.terms, study.unimputed if compared else None, findings)
+    plans = [plan]
+    if compared and study.unimputed:
+        plans.append(replace(study.unimputed, rows=plan.rows, bounds=plan.bounds))
+    return Planned(tuple(plans), covariates.cohort, covariates.terms, findings)

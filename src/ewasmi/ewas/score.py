@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy.linalg import solve_triangular
 
 from ewasmi.cohort.cohort import Variable
 from ewasmi.ewas.sites import Block, Sites
 from ewasmi.imputation.predictors import filled
 from ewasmi.model.covariates import scaled
-from ewasmi.stats.linalg import cholesky_and_inverse, orthonormal, whitener
+from ewasmi.stats.linalg import orthonormal, whitener
 
 FOLDS = 10
 SIZES = (2, 5, 10, 20, 40, 80, 160)
@@ -116,14 +117,15 @@ def _screen(sites: Sites, basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each row of weights, the store's rows of the sites most correlated with it, the best first."""
     most, both = _most(sites), np.concatenate([basis, weights]).astype(np.float32)
     strengths, rows = [np.empty((len(weights), 0), np.float32)], [np.empty((len(weights), 0), int)]
+    last = sites.rows.max()
     for block_rows, block in sites.blocks():
         values = _clipped(block, basis)
         products = both @ values.T
-        left = np.vecdot(values, values) - (products[: len(basis)] ** 2).sum(axis=0)
+        left = np.einsum("sn,sn->s", values, values) - (products[: len(basis)] ** 2).sum(axis=0)
         # The floor keeps out the sites that the covariates determine, whose residuals are rounding error.
         strengths.append(products[len(basis) :] ** 2 / np.maximum(left, 0.01 * values.shape[1]))
         rows.append(np.broadcast_to(block_rows, strengths[-1].shape))
-        if sum(part.shape[1] for part in rows) > 40 * most or block_rows[-1] == sites.rows[-1]:
+        if sum(part.shape[1] for part in rows) > 40 * most or block_rows[-1] == last:
             joined = np.concatenate(strengths, axis=1)
             best = np.argpartition(joined, -most, axis=1)[:, -most:]
             strengths = [np.take_along_axis(joined, best, axis=1)]
@@ -148,10 +150,9 @@ def _predict(
         residuals = contrast.residuals(np.concatenate([chosen, contrast.values[None]]), training)
         known = residuals[:, training]
         gram = known @ known.T
-        # The leading block of a Cholesky factor is that of the leading sites, so one gives every size.
         ridges = PENALTIES[:, None, None] * max(training.sum(), 1) * np.eye(len(chosen))
-        _, roots = cholesky_and_inverse(gram[:-1, :-1] + ridges)
-        slopes = ((roots @ gram[-1, :-1])[:, None] * (np.arange(len(chosen)) < sizes[:, None])) @ roots
+        factors = np.linalg.cholesky(gram[:-1, :-1] + ridges)
+        slopes = np.array([_nested_slopes(factor, gram[-1, :-1], sizes) for factor in factors])
         if left_out[0] == left_out[1]:
             predictions[left_out[0]] = slopes @ (chosen - chosen @ basis.T @ basis)
             continue
@@ -169,3 +170,14 @@ def _predict(
     if norms < 1e-9:
         return score, 0.0, 0
     return (score - score.mean()) / score.std(), float(pair[0] @ pair[1] / norms), int(np.median(used))
+
+
+def _nested_slopes(factor: np.ndarray, products: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return the (sizes, sites) slopes of a regression on each number of leading sites, padded with zeros.
+
+    `factor` is the lower Cholesky factor of all the sites' cross-products. Its leading block is that of the
+    leading sites, so one factor serves every size. `products` (sites,) are those with the outcome.
+    """
+    whitened = solve_triangular(factor, products, lower=True, check_finite=False)
+    leading = whitened[:, None] * (np.arange(len(whitened))[:, None] < sizes)
+    return solve_triangular(factor, leading, trans="T", lower=True, check_finite=False).T

@@ -8,7 +8,7 @@ import numpy as np
 from ewasmi.errors import InputError
 
 Reader = Callable[[np.ndarray], np.ndarray]
-"""Gives these rows of the store, as a new (rows, samples) array."""
+"""Returns these rows of the store, as a (rows, samples) array that must not be changed."""
 
 BLOCK_VALUES = 250_000
 """Values prepared at once. A block of this size stays in the processor's cache."""
@@ -43,8 +43,11 @@ class Preparation:
     scale: str
 
     def apply(self, raw: np.ndarray) -> Block:
-        """Outliers are judged on the values as given, among all the analysis's samples."""
-        values = raw.take(self.columns, axis=1)
+        """Return the block of some (sites, the matrix's samples) values.
+
+        Outliers are judged on the values as given, among all the analysis's samples.
+        """
+        values = raw.T[self.columns].T  # A sample's values lie together in memory, as the fitters want them.
         if self.outliers == "iqr":
             low, high = _quantiles(values, 0.25)
             values[(values < low - FENCE * (high - low)) | (values > high + FENCE * (high - low))] = np.nan
@@ -55,7 +58,7 @@ class Preparation:
 
         samples = values.shape[1]
         mean, counts = values.sum(axis=1), np.full(len(values), samples)
-        present = np.ones(values.shape, bool)
+        present = np.ones_like(values, bool)
         if (gappy := np.isnan(mean)).any():
             absent = np.isnan(values)
             values[absent] = 0
@@ -64,8 +67,8 @@ class Preparation:
         values -= mean[:, None]
         if gappy.any():
             values[absent] = 0
-        unit = np.sqrt(np.vecdot(values, values) / samples)
-        unit[unit <= 1e-14 * np.abs(mean)] = 0  # What is left of a constant is the mean's rounding.
+        unit = np.sqrt(np.einsum("sn,sn->s", values, values) / samples)
+        unit[unit <= 1e-11 * np.abs(mean)] = 0  # What is left of a constant is the mean's rounding.
         values *= np.divide(1, unit, out=np.zeros_like(unit), where=unit > 0)[:, None]
         if self.scale == "standardised":
             unit = np.sqrt((counts - 1) * (unit > 0) / samples)
@@ -79,21 +82,27 @@ class Sites:
     read: Reader
     preparation: Preparation
     rows: np.ndarray
-    """Their rows in the store."""
+    """Their rows in the store, shuffled."""
 
     def take(self, rows: np.ndarray) -> Block:
         return self.preparation.apply(self.read(rows))
 
     def blocks(self) -> Iterator[tuple[np.ndarray, Block]]:
-        """Stream all the sites, with their rows."""
-        step = max(BLOCK_VALUES // len(self.preparation.columns), 256)
-        for start in range(0, len(self.rows), step):
-            yield self.rows[start : start + step], self.take(self.rows[start : start + step])
+        """Yield all the sites in the store's order, a few at a time, each block with its rows."""
+        rows, step = np.sort(self.rows), max(BLOCK_VALUES // len(self.preparation.columns), 256)
+        for start in range(0, len(rows), step):
+            yield rows[start : start + step], self.take(rows[start : start + step])
+
+
+def as_slice(indices: np.ndarray) -> slice | np.ndarray:
+    """Return the indices, as a slice if they are consecutive, so that indexing with them copies nothing."""
+    return slice(indices[0], indices[-1] + 1) if len(indices) and (np.diff(indices) == 1).all() else indices
 
 
 def _quantiles(values: np.ndarray, tail: float) -> np.ndarray:
     """(2, sites, 1) as `numpy.nanquantile` at `tail` and 1 - `tail`, which would loop over the sites."""
-    ordered = np.sort(values, axis=1)
+    ordered = values.copy(order="C")
+    ordered.sort(axis=1)
     last = np.maximum(np.count_nonzero(ordered == ordered, axis=1) - 1, 0)
     positions = np.outer([tail, 1 - tail], last)
     below, above = (ordered[np.arange(len(values)), at(positions).astype(int)] for at in (np.floor, np.ceil))

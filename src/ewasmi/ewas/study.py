@@ -109,7 +109,7 @@ class Study:
             tails = Tails(
                 turns, model, thresholds, guarded, settings.regression == "robust", analysis.clusters
             )
-        rows, observed = self.sites.rows, covariates.exposure_known
+        rows, observed = np.sort(self.sites.rows), covariates.exposure_known
         bounds = bin_bounds(len(rows), size)
         return Plan(
             self.sites.preparation, rows, bounds, engine, tails, contrasts, observed, settings.min_call_rate

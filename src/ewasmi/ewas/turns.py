@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ewasmi.ewas.sites import Block
+from ewasmi.ewas.sites import Block, as_slice
 from ewasmi.model.fitters.protocol import Batch
 from ewasmi.model.stack import Stack
 
@@ -32,8 +32,8 @@ class Turns:
             load = self.load + most * self.load_of_gap
             step = min(max(_VALUES // load, _FEWEST_SITES), max(_MOST_VALUES // load, 1))
             some = sites[start : (start := min(start + step, gaps.searchsorted(most, "right")))]
-            values = block.values[some].T[self.samples]
-            present = block.present[some].T[self.samples] if most else None
+            values = block.values.T[:, as_slice(some)][self.samples]
+            present = block.present.T[:, as_slice(some)][self.samples] if most else None
             if present is None or present.all():
                 yield some, Batch(self.stack, values, None, prior)
             else:

@@ -32,7 +32,7 @@ def _opened(path: Path) -> Iterator[h5py.File]:
 def open_hdf5_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Matrix:
     """Find the values and the names; the values are read a block at a time."""
     with _opened(path) as file:
-        if "input_row" in file and cell_text(file.attrs.get("format")) == "ewasmi store":
+        if cell_text(file.attrs.get("format")) == "ewasmi store":
             raise InputError(f"{path} is a store that a run prepared. Give the matrix that it was made from.")
         annotated = "obs" in file and "var" in file and "encoding-type" in file["obs"].attrs
         name, rows, columns = (_anndata if annotated else _data_sets)(file, options.object, known, path)

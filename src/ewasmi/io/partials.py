@@ -1,7 +1,7 @@
 """The partial results: one file for a run of bins, named `<fingerprint>-<first>-<last>.h5`.
 
-Its attribute `name` repeats that, and its one data set, `moments`, has a record for each
-site of those bins, in the plan's order.
+Its attribute `name` repeats that, and its one data set, `moments`, is (plans, sites): a record for each site
+of those bins in the plan's order, for the method and then for the complete cases, if they are compared.
 """
 
 import re
@@ -13,7 +13,7 @@ import numpy as np
 from ewasmi.errors import DamagedFileError
 from ewasmi.io.formats import creating, open_file
 
-VERSION = 2
+VERSION = 3
 STEM = re.compile(r"([0-9a-f]{16})-(\d+)-(\d+)")
 
 

@@ -1,4 +1,4 @@
-"""The plan's file. A bin job reads its group `plan`, and the gather `cohort` and `context` too."""
+"""The plan's file. A bin job reads its group `plans`, and the gather `cohort` and `context` too."""
 
 import json
 from dataclasses import asdict, dataclass, fields
@@ -9,7 +9,7 @@ from ewasmi.io.files import digest
 from ewasmi.io.formats import creating, open_file
 from ewasmi.io.records import read_record, write_record
 
-VERSION = 2
+VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def write_plan(path: Path, planned: Any, depends_on: list[Any], **outline: Any) 
     """`depends_on` is what decides the bins' results beside the plan's own content."""
     context = {field.name: getattr(planned, field.name) for field in fields(planned)}
     with creating(path, "plan", VERSION) as file:
-        fingerprint = digest(write_record(file.create_group("plan"), context.pop("plan")), depends_on)
+        fingerprint = digest(write_record(file.create_group("plans"), context.pop("plans")), depends_on)
         write_record(file.create_group("cohort"), context.pop("cohort"))
         write_record(file.create_group("context"), context)
         file.attrs["outline"] = json.dumps(asdict(Outline(fingerprint, **outline)))

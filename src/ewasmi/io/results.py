@@ -36,7 +36,11 @@ def write_table(frame: pd.DataFrame, path: Path, delimiter: str = "\t") -> None:
         return "needed" if needed else "none"
 
     options = csv.WriteOptions(
-        delimiter=delimiter, null_string="NA", quoting_style=quoting(*texts), quoting_header=quoting(names)
+        delimiter=delimiter,
+        null_string="NA",
+        quoting_style=quoting(*texts),
+        quoting_header=quoting(names),
+        batch_size=20_000,  # Each batch waits for the GIL, which the report may hold.
     )
     with atomic(path) as temporary, xopen(temporary, "wb", compresslevel=1, threads=0) as file:
         csv.write_csv(table, file, options)

@@ -1,5 +1,6 @@
 """Working files that show any damage: each ends with the CRC-32 of all that comes before."""
 
+import os
 import shutil
 import tarfile
 import tempfile
@@ -25,19 +26,21 @@ def _crc(path: Path) -> int:
 
 
 def write_sealed(path: Path, content: bytes) -> None:
-    with atomic(path) as temporary:
-        temporary.write_bytes(content + zlib.crc32(content).to_bytes(4, "little"))
+    """Write the content and its seal, atomically."""
+    with atomic(path) as temporary, temporary.open("wb") as file:
+        file.writelines([content, zlib.crc32(content).to_bytes(4, "little")])
 
 
 def read_sealed(path: Path) -> bytes:
     """The content that was written, or a `DamagedFileError`."""
     try:
-        content = path.read_bytes()
+        with path.open("rb") as file:
+            content, seal = file.read(max(os.fstat(file.fileno()).st_size - 4, 0)), file.read()
     except FileNotFoundError:
         raise DamagedFileError(path, "there is no such file") from None
-    if zlib.crc32(content) != _WHOLE or len(content) <= 4:
+    if zlib.crc32(seal, zlib.crc32(content)) != _WHOLE or not content:
         raise DamagedFileError(path, _MISMATCH)
-    return content[:-4]
+    return content
 
 
 def is_sealed(path: Path) -> bool:

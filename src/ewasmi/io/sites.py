@@ -1,9 +1,11 @@
 """Reading the store, whose layout `ewasmi.io.store` describes. This needs numpy and h5py alone."""
 
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 import h5py
@@ -12,7 +14,7 @@ import numpy as np
 from ewasmi.errors import DamagedFileError
 from ewasmi.io.formats import check_mark
 
-VERSION = 2
+VERSION = 3
 _VERIFIED_VALUES = 250_000  # Few enough to stay in the cache.
 
 
@@ -31,41 +33,49 @@ class Store:
 
     @cached_property
     def sites(self) -> list[str]:
-        """The ids, in input order."""
+        """The ids of the rows, which are in the input's order."""
         return [site.decode() for site in self._whole("sites").tolist()]
 
     @cached_property
     def samples(self) -> list[str]:
         return [sample.decode() for sample in self._whole("samples").tolist()]
 
-    @cached_property
-    def input_row(self) -> np.ndarray:
-        """For each row of the store, its position in `sites`."""
-        return self._whole("input_row")
-
     def read(self, rows: np.ndarray) -> np.ndarray:
-        """These rows, in any order, as a new (rows, samples) array."""
+        """Return these rows, given in any order, as a new (rows, samples) array.
+
+        Each run of adjacent rows is one system call. HDF5's own selection of scattered rows is ten times
+        slower, and the paper's methods read random bins.
+        """
+        values = np.empty((len(rows), self._values.shape[1]))
         if not len(rows):
-            return np.empty((0, self._values.shape[1]))
-        first, stop = int(rows.min()), int(rows.max()) + 1
+            return values
         with _decoding(self._path):
-            if stop - first > 4 * len(rows):
-                wanted, places = np.unique(rows, return_inverse=True)
-                values = self._values[wanted][places]
-            else:
-                slab = self._values[first:stop]
-                values = slab if (np.diff(rows) == 1).all() else slab[rows - first]
+            chunks, within = np.divmod(rows, self._values.chunks[0])
+            starts, handle = (
+                self._chunk_starts[chunks] + within * values[0].nbytes,
+                self._file.id.get_vfd_handle(),
+            )
+            cuts = np.flatnonzero(np.diff(starts) != values[0].nbytes) + 1
+            for first, stop in pairwise([0, *cuts.tolist(), len(rows)]):
+                os.preadv(handle, [values[first:stop]], starts[first])
         if (row_checks(values, rows) != self._checks[rows]).any():
             raise DamagedFileError(self._path, "a site's values have changed")
         return values
 
     def verify(self) -> None:
         """Read all of it."""
-        for name in ("sites", "samples", "input_row"):
+        for name in ("sites", "samples"):
             self._whole(name)
         rows, samples = self._values.shape
         for some in np.array_split(np.arange(rows), rows * samples // _VERIFIED_VALUES + 1):
             self.read(some)
+
+    @cached_property
+    def _chunk_starts(self) -> np.ndarray:
+        """(chunks,) the byte of the file at which each chunk of `values` begins."""
+        found: list[h5py.h5d.StoreInfo] = []
+        self._values.id.chunk_iter(found.append)
+        return np.array([chunk.byte_offset for chunk in sorted(found)])
 
     @cached_property
     def _checks(self) -> np.ndarray:

@@ -14,6 +14,8 @@ from ewasmi.stats.linalg import diagonal, ridge_whitener, weighted_gram, whitene
 
 type Shape = tuple[int, int, int]
 """Units, completions of each, and samples in each. A unit is one sample, or a person's samples."""
+_NARROW = 16
+"""A wider basis is multiplied once for each sample, and not once for each of its completions."""
 
 
 @dataclass(frozen=True)
@@ -96,12 +98,16 @@ class Stack:
                 own[:] = own.sum(axis=-2, keepdims=True)
         return rows
 
+    @cached_property
+    def _design(self) -> np.ndarray:
+        return np.hstack([self.spread(self.basis), self.columns])
+
     def predict(self, coefficients: np.ndarray) -> np.ndarray:
         """(..., rows, sites) from (..., f + c, sites)."""
         f = self.basis.shape[1]
+        if f <= _NARROW or len(self.columns) == len(self.basis):
+            return self._design @ coefficients
         fixed = self.basis @ coefficients[..., :f, :]
-        if len(self.columns) == len(self.basis) and not self.columns.shape[1]:
-            return fixed
         rows = _product(self.columns, coefficients[..., f:, :])
         for own, shared in zip(self.by_unit(rows), self.by_sample(fixed), strict=True):
             own += shared

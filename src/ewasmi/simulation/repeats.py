@@ -18,7 +18,7 @@ from ewasmi.simulation.measures import Figures, Measure
 from ewasmi.simulation.study import Study, pooled
 
 _HELD_VALUES = 20_000_000
-"""A study of no more values than this is read once: a reduced one's rows lie all over the store."""
+"""A study of no more values than this is read once, as its rows lie all over the store."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ def with_nulls(study: Study, read: Reader, count: int, rng: np.random.Generator)
         return read, is_null
     is_null[np.arange(count) * len(is_null) // count] = True
     nulls, columns = read(rng.integers(len(study.rows), size=count)), study.cohort.columns
+    nulls = nulls.copy()
     nulls[:, columns] = rng.permuted(nulls.take(columns, axis=1), axis=1)
     position = np.where(is_null, np.cumsum(is_null), np.cumsum(~is_null)) - 1
 

@@ -35,7 +35,7 @@ class Study:
     """Each mechanism's probabilities of losing values, by its name."""
     terms: tuple[str, ...]
     rows: np.ndarray
-    """The sites' rows in the store, rising."""
+    """The sites' rows in the store, shuffled."""
     tests: int
     """Bonferroni's divisor. Neither a reduction nor added null sites change it."""
     significant: np.ndarray
@@ -125,8 +125,7 @@ def set_up(config: SimulationConfig, tables: dict[str, pd.DataFrame], store: Sto
     """Check the study against its data, and analyse the complete data."""
     settings = config.settings()
     cohort, column, whole = complete_cohort(config, tables, store.samples)
-    ids = pd.Index(store.sites)[store.input_row]
-    rows = tested_rows(store.sites, store.input_row, settings)
+    ids, rows = pd.Index(store.sites), tested_rows(store.sites, settings)
     as_given = Preparation(cohort.columns, settings.outliers, settings.winsorise_fraction, "as_given")
 
     def site(name: str) -> np.ndarray:

@@ -64,8 +64,9 @@ def notes(df: np.ndarray, estimable: np.ndarray, exact: np.ndarray) -> np.ndarra
 
 
 def variances(contrasts: np.ndarray, covariances: np.ndarray) -> np.ndarray:
-    """(sites, contrasts) from (sites, terms, terms)."""
-    return np.einsum("di,sij,dj->sd", contrasts, covariances, contrasts, optimize=contrasts.shape[1] > 3)
+    """Return the (sites, contrasts) variances c' V c, from each site's (terms, terms) covariance V."""
+    products = (contrasts[:, None] * contrasts[:, :, None]).reshape(len(contrasts), -1)
+    return covariances.reshape(-1, products.shape[1]) @ products.T
 
 
 def root_statistics(contrasts: np.ndarray, estimate: np.ndarray, covariance: np.ndarray) -> np.ndarray:

@@ -21,10 +21,13 @@ def f_tail(statistic: np.ndarray, terms: int, df: np.ndarray) -> tuple[np.ndarra
 
 
 def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
-    """False discovery rates."""
-    from scipy.stats import false_discovery_control  # Too slow to import in each bin's job.
+    """Return the false discovery rate of each p-value (Benjamini and Hochberg 1995).
 
-    return false_discovery_control(p)
+    scipy has this, in a module that takes longer to import than the whole array takes to sort.
+    """
+    order, rates = np.argsort(-p), np.empty(len(p))
+    rates[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
+    return rates
 
 
 def inflation(p: np.ndarray) -> float:

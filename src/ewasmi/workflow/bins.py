@@ -17,7 +17,8 @@ from ewasmi.workflow.job import reason
 
 def analyse(store_path: Path, plan_path: Path, bins: range, folder: Path) -> None:
     """Write the bins' moments. If some fail, the others are written under names of their own."""
-    outline, plan = read_plan(plan_path, "plan")
+    outline, plans = read_plan(plan_path, "plans")
+    plan = plans[0]
     if outline.code != code_key(ANALYSES):
         raise InputError("The code changed during the run. Run the same command again.")
     done: dict[int, np.ndarray] = {}
@@ -26,7 +27,8 @@ def analyse(store_path: Path, plan_path: Path, bins: range, folder: Path) -> Non
     def attempt(batch: range, block: Block) -> None:
         try:
             cuts = plan.bounds[batch.start + 1 : batch.stop] - plan.bounds[batch.start]
-            done.update(zip(batch, np.split(analyse_batch(plan, batch, block), cuts), strict=True))
+            moments = np.stack([analyse_batch(one, batch, block) for one in plans])
+            done.update(zip(batch, np.split(moments, cuts, axis=1), strict=True))
         except Exception as error:
             if len(batch) == 1:
                 failed[batch.start] = error
@@ -42,7 +44,7 @@ def analyse(store_path: Path, plan_path: Path, bins: range, folder: Path) -> Non
         for succeeded, group in groupby(bins, done.__contains__):
             if succeeded:
                 run = list(group)
-                moments = np.concatenate([done[index] for index in run])
+                moments = np.concatenate([done[index] for index in run], axis=1)
                 write_partial(folder, outline.fingerprint, range(run[0], run[-1] + 1), moments)
     if failed:
         reasons = "\n".join(f"bin {index}: {reason(error)}" for index, error in failed.items())

@@ -7,7 +7,7 @@ from ewasmi.io.files import checksum, digest
 PACKAGE = Path(__file__).parents[1]
 READERS = ("io/*.py", "config/inputs.py")
 ANALYSES = tuple(
-    f"{folder}/*.py"
+    f"{folder}/**/*.py"
     for folder in (
         "cohort",
         "config",

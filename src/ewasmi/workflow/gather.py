@@ -19,6 +19,7 @@ from ewasmi.io.plans import read_plan
 from ewasmi.io.seals import bundling
 from ewasmi.io.sites import open_store
 from ewasmi.io.studies import load
+from ewasmi.stats.moments import blank
 from ewasmi.workflow.run import EwasRun
 
 
@@ -30,22 +31,24 @@ def gather(settings: Mapping[str, Any], folder: str, path: Path) -> None:
 
 def _outcome(run: EwasRun, folder: str) -> Outcome:
     analysis = run.parts[folder].analysis
-    outline, plan, cohort, context = read_plan(run.output / run.plans[folder], "plan", "cohort", "context")
-    planned = Planned(plan=plan, cohort=cohort, **context)
+    outline, plans, cohort, context = read_plan(run.output / run.plans[folder], "plans", "cohort", "context")
+    planned = Planned(plans, cohort, **context)
     with open_store(run.output / run.store) as store:
-        moments = collect(run.output / folder / "bins", outline.fingerprint, plan)
-        outcome = conclude(planned, moments, store.read, pd.Index(store.sites), store.input_row, analysis)
+        moments = collect(run.output / folder / "bins", outline.fingerprint, plans)
+        outcome = conclude(planned, list(moments), store.read, pd.Index(store.sites), analysis)
     note_chromosomes([outcome.results, outcome.complete_case], analysis)
     return replace(
         outcome, record=run.provenance(folder) | {"fingerprint": outline.fingerprint} | outcome.record
     )
 
 
-def collect(folder: Path, fingerprint: str, plan: Plan) -> np.ndarray:
-    """Every site's moments. Files may overlap, since a bin's result does not depend on its job."""
-    moments, absent = plan.blank(), np.ones(plan.bins, bool)
+def collect(folder: Path, fingerprint: str, plans: tuple[Plan, ...]) -> np.ndarray:
+    """Return the (plans, sites) moments. Files may overlap, as a bin's result does not depend on its job."""
+    plan = plans[0]
+    moments = np.empty((len(plans), len(plan.rows)), blank(0, plan.contrasts).dtype)
+    absent = np.ones(plan.bins, bool)
     for bins, path in find(folder, fingerprint):
-        moments[plan.bounds[bins.start] : plan.bounds[bins.stop]] = read_partial(path)
+        moments[:, plan.bounds[bins.start] : plan.bounds[bins.stop]] = read_partial(path)
         absent[bins.start : bins.stop] = False
     if absent.any():
         raise InputError(

@@ -72,7 +72,7 @@ def check_values(analysis: Any, columns: np.ndarray, matrix: Matrix, start: Bloc
     """Stop at what the plan would refuse in the matrix's start, for the samples in these columns."""
     sites, values = start
     if whole := len(sites) == matrix.estimated_sites:
-        values = values[tested_rows(sites, np.arange(len(sites)), analysis)]
+        values = values[tested_rows(sites, analysis)]
     if (count := analysis.principal_components) >= (len(values) if whole else matrix.estimated_sites):
         raise InputError(f"principal_components: {count} need more sites than are tested. Ask for fewer.")
     values = values[:, columns[columns < values.shape[1]]]

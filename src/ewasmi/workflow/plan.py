@@ -24,7 +24,7 @@ def plan(settings: Mapping[str, Any], folder: str, path: Path) -> None:
         tables = sample_tables(config)
         match_sample_lists(tables, store.samples, config.sample_id, part.analysis)
         cohort = assemble(tables, store.samples, config.sample_id, part.analysis)
-        rows = tested_rows(store.sites, store.input_row, part.analysis)
+        rows = tested_rows(store.sites, part.analysis)
         planned = make_plan(cohort, store.read, rows, part.analysis)
         expected = forecast(cohort, part.analysis, len(rows))
         write_plan(

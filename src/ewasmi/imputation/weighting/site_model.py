@@ -31,6 +31,8 @@ class _Fit:
     """(p, sites)"""
     residuals: np.ndarray
     """(samples, sites) whitened; 0 at the gaps."""
+    squares: np.ndarray
+    """(2, sites) their sums of squares in the complete samples, and in the incomplete ones."""
     weight: np.ndarray
     """Of an incomplete sample, beside 1 for a complete one."""
     root: np.ndarray
@@ -55,7 +57,7 @@ class Unrelated:
         fit, calibration = self._fit(batch), self.calibration
         residuals, part = fit.residuals, calibration.completed
         # The pulls are calibrated on all the residuals, whose spread the gaps widen.
-        widened = np.einsum("ns,ns->s", residuals, residuals).clip(EXACT) / (fit.variance * fit.df)
+        widened = fit.squares.sum(axis=0).clip(EXACT) / (fit.variance * fit.df)
         pulls = huber.clipped(residuals, fit.bend * np.sqrt(widened))
         if self.robust:
             inside = huber.inliers(pulls, residuals, batch.counts)
@@ -63,7 +65,7 @@ class Unrelated:
             error = direct = scale * batch.counts**2 / (inside * fit.df)
         else:
             scale = np.einsum("ns,ns->s", pulls, residuals).clip(EXACT) / batch.counts
-            error, direct = fit.variance, self._mean_squares(residuals, batch)[0] * batch.counts / fit.df
+            error, direct = fit.variance, self._mean_squares(fit.squares, batch)[0] * batch.counts / fit.df
         scale /= widened
 
         lacking = part.predict(calibration.lift @ fit.coefficients)
@@ -99,9 +101,8 @@ class Unrelated:
         scales = np.ones(batch.values.shape) if batch.present is None else batch.present.copy()
         # Each kind of sample has its own spread. The fit's ratio of them would credit a chance effect.
         residuals, first = fit.residuals, calibration.complete
-        whole, lacking = self._mean_squares(
-            huber.clipped(residuals, fit.bend) if self.robust else residuals, batch
-        )
+        squares = self._squares(huber.clipped(residuals, fit.bend)) if self.robust else fit.squares
+        whole, lacking = self._mean_squares(squares, batch)
         scales[first:] *= np.sqrt(fit.weight * lacking / whole)
         residuals[first:] *= np.sqrt(whole / lacking)
         fitted, outside = solved @ calibration.design.T * scales.T[:, None], self.outside * scales.T[:, None]
@@ -110,14 +111,18 @@ class Unrelated:
             (self.to_estimate @ fit.coefficients).T, fitted, fitted + outside, residuals.T, counts, df, first
         )
 
-    def _mean_squares(self, residuals: np.ndarray, batch: Batch) -> np.ndarray:
-        """(2, sites) of the complete and the incomplete samples, each drawn a little towards that of all."""
+    def _squares(self, residuals: np.ndarray) -> np.ndarray:
+        """Return the (2, sites) sums of squares of the complete samples, and of the incomplete ones."""
         first = self.calibration.complete
-        squares = np.array(
+        return np.array(
             [np.einsum("ns,ns->s", rows, rows) for rows in (residuals[:first], residuals[first:])]
         )
-        whole = first if batch.present is None else batch.present[:first].sum(axis=0)
-        counts = np.array(np.broadcast_arrays(whole, batch.counts - whole))
+
+    def _mean_squares(self, squares: np.ndarray, batch: Batch) -> np.ndarray:
+        """Return the (2, sites) means of those `_squares`, each shrunk a little towards their pool."""
+        first = self.calibration.complete
+        whole = np.array([first]) if batch.present is None else batch.present[:first].sum(axis=0)
+        counts = np.array([whole, batch.counts - whole])
         return (squares + _POOLED * squares.sum(axis=0).clip(EXACT) / batch.counts) / (counts + _POOLED)
 
     @cached_property
@@ -165,16 +170,16 @@ class Unrelated:
         np.subtract(values, residuals, out=residuals)
         if batch.present is not None:
             residuals *= batch.present
-        squares = [np.einsum("ns,ns->s", rows, rows) for rows in (residuals[:first], residuals[first:])]
+        squares = self._squares(residuals)
         if self.robust:
-            return _Fit(
-                coefficients, residuals, weight, root, df, sum(squares) / df * variance / total + EXACT, bend
-            )
+            variance = squares.sum(axis=0) / df * variance / total + EXACT
+            return _Fit(coefficients, residuals, squares, weight, root, df, variance, bend)
         # One scoring step of the likelihood in which the two kinds of sample differ by `added`.
         own = (squares[0] + weight**2 * squares[1]) * counts / df - weight**2 * incomplete * added
         variance = np.maximum(own / np.maximum(counts + (weight**2 - 1) * incomplete, 1e-9), variance / 20)
         residuals[first:] *= np.sqrt(weight)
-        return _Fit(coefficients, residuals, weight, root, df, variance, _BEND * np.sqrt(variance))
+        squares[1] *= weight
+        return _Fit(coefficients, residuals, squares, weight, root, df, variance, _BEND * np.sqrt(variance))
 
 
 def unrelated(calibration: Calibration, stack: Stack, levers: np.ndarray, robust: bool) -> Unrelated:
