@@ -1,4 +1,4 @@
-"""The studies of docs/simulation.md, each run by the workflow on one core, with its tables as Markdown.
+"""The studies of docs/replication.md, each run by the workflow on one core, with its tables as Markdown.
 
     python benchmarks/simulation.py FOLDER [STUDY ...]
 

@@ -29,7 +29,7 @@ MODELS = {"Logistic": "ill", "Linear": "weight", "Cox": "Surv(days, dead)"}
 def _study(rng: Rng) -> Data:
     """1,000 people. The first site and BMI raise the risk, and BMI also moves the next 10 sites."""
     age, bmi = rng.normal(size=(2, 1000))
-    values = nulls("gse42861", 200, table(1000), rng)
+    values = nulls("gse42861", 40, table(1000), rng)
     values[:11] += 0.6 * bmi
     risk = 0.3 * age + 0.7 * bmi + 0.3 * (values[0] - values[0].mean())
     days, end = rng.exponential(np.exp(-risk)), rng.exponential(0.5, 1000)
@@ -42,7 +42,7 @@ def _study(rng: Rng) -> Data:
 
 def predictor(rng: Rng, share: float) -> Iterator[Figure]:
     for label, left in MODELS.items():
-        model, studies = f"{left} ~ methylation + age + bmi", [_study(rng) for _ in repeats(120, share)]
+        model, studies = f"{left} ~ methylation + age + bmi", [_study(rng) for _ in repeats(600, share)]
         full = pd.concat(ewasmi.analyse(betas[:1], people, model=model) for betas, people in studies)
         gappy = (
             (betas, masked(people, "bmi", special.expit(people["age"] - 0.75), rng))
@@ -53,7 +53,7 @@ def predictor(rng: Rng, share: float) -> Iterator[Figure]:
         yield Figure(f"{label}: confounded nulls' mean z", *(one.mean() for one in z), -0.2, 0.2)
         yield Figure(
             f"{label}: other nulls below 0.05",
-            *(excess(first(one, 189, 11), 0.05) for one in pair),
+            *(excess(first(one, 29, 11), 0.05) for one in pair),
             0.85,
             1.15,
         )
@@ -67,7 +67,7 @@ def predictor(rng: Rng, share: float) -> Iterator[Figure]:
 
 
 def few_events(rng: Rng, share: float) -> Iterator[Figure]:
-    """The people of tcga_breast, with their real gaps, and its sites shuffled."""
+    """The people of tcga_breast, of whom 16 lack their stage, and its sites shuffled."""
     people = public_cohort("tcga_breast")[1]
 
     def study() -> Data:
@@ -78,7 +78,7 @@ def few_events(rng: Rng, share: float) -> Iterator[Figure]:
         pair = both(
             (study() for _ in repeats(40, share)),
             rng,
-            model=f"{left} ~ methylation + age_diagnosis + ER_status",
+            model=f"{left} ~ methylation + age_diagnosis + ER_status + stage",
         )
         yield Figure(f"{label}: nulls, in millions", *(one["p"].count() / 1e6 for one in pair))
         yield Figure(

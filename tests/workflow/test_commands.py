@@ -13,9 +13,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+import yaml
 from commands import EWASMI, ROOT, Project, shell
 from marked import results_in
 
+import ewasmi
 from ewasmi.io.files import checksum
 
 
@@ -26,6 +28,24 @@ def test_the_run_records_its_settings_and_inputs(clean):
         checksum(clean.folder / n) for n in ("betas.csv.gz", "samples.csv")
     ]
     assert list(clean.results().index) == [f"cg{at:08d}" for at in range(120)]
+
+
+@pytest.mark.parametrize("method", ["score_bins", "wu_bins"])
+def test_both_tables_are_those_of_the_python_call(finished, method):
+    finished.set(method=method).ewasmi("run")
+    betas, people = (
+        pd.read_csv(finished.folder / name, index_col=0) for name in ("betas.csv.gz", "samples.csv")
+    )
+    keys = yaml.safe_load(finished.config.read_text())
+    settings = {key: keys[key] for key in ("model", "exposure", "variables")}
+    tables = {
+        "results": ewasmi.analyse(betas, people, **settings, method=method, imputations=10, bin_size=20),
+        "complete_case": ewasmi.analyse(betas, people, **settings, method="complete_case"),
+    }
+    for name, expected in tables.items():
+        written = pd.read_csv(finished.output / f"{name}.tsv.gz", sep="\t", index_col="site")
+        columns = ["n", "p", "smoking_current_estimate", "smoking_former_se"]
+        pd.testing.assert_frame_equal(written[columns], expected[columns], rtol=1e-9)
 
 
 def test_check_shows_the_work_and_writes_nothing(fresh):

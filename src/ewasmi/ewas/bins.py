@@ -77,7 +77,8 @@ class Plan:
 def read_batches(plan: Plan, read: Reader, bins: range) -> Iterator[tuple[range, Block]]:
     """The sites of these bins, a few bins at a time."""
     size = int(plan.bounds[1])
-    step = max(_VALUES_AT_ONCE // (size * len(plan.observed) + plan.engine.load(size)), 1)
+    per_site = len(plan.observed) + 4 * plan.contrasts.size  # Its values, and its covariance matrices.
+    step = max(_VALUES_AT_ONCE // (size * per_site + plan.engine.load(size)), 1)
     for first in range(bins.start, bins.stop, step):
         batch = range(first, min(first + step, bins.stop))
         yield batch, plan.preparation.apply(read(plan.rows[plan.bounds[first] : plan.bounds[batch.stop]]))

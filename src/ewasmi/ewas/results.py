@@ -16,7 +16,8 @@ from ewasmi.stats.tails import benjamini_hochberg, f_tail
 
 WALD_IMPUTATIONS = 25
 """For each term. With fewer, the between covariance is too rough to invert, and D1 is the default."""
-_POOLED_AT_ONCE = 20_000
+_POOLED_BYTES = 4_000_000
+"""The size of the moments that are pooled at once."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,9 @@ def pool(
         prior = variance_prior(moments["variance"][fitted], df)
         facts["variance_prior"] = {"variance": prior[0], "df": prior[1]}
     columns: dict[str, np.ndarray] = {}
-    for start in range(0, max(len(fitted), 1), _POOLED_AT_ONCE):
-        some = fitted[start : start + _POOLED_AT_ONCE]
+    step = max(_POOLED_BYTES // moments.itemsize, 1)
+    for start in range(0, max(len(fitted), 1), step):
+        some = fitted[start : start + step]
         own = moments[some].view(np.recarray)
         if settings.moderated:
             _moderate(own, *prior, df.sum())

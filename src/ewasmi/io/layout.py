@@ -12,6 +12,7 @@ from ewasmi.errors import InputError
 from ewasmi.io.cells import is_data, is_number
 from ewasmi.io.ids import PROBE, is_id_name, is_unnamed, plain_name, r_name, spelled_out
 
+_MEASUREMENT = re.compile(r"-?[0-9]+\.[0-9]{5,}")
 _DETECTION = re.compile(
     r"(?:^|[ ._-]+)(?:detection[ ._-]*p(?:[ ._-]*val(?:ue)?)?|det[ ._]?p|p[ ._-]?val(?:ue)?)(?:\.\d+)?$", re.I
 )
@@ -66,9 +67,10 @@ def share_known(ids: Sequence[str], known: Collection[str]) -> float:
 
 
 def spellings(known_ids: Collection[str]) -> set[str]:
-    """The cells of the sample tables, and what R would make of each."""
-    cells = {name for cell in known_ids if isinstance(cell, str) for name in (cell, spelled_out(cell))}
-    return cells | {r_name(cell) for cell in cells}
+    """Return the cells of the sample tables, and what R would make of each that could be an id."""
+    cells = {cell for cell in known_ids if isinstance(cell, str)}
+    ids = {name for cell in cells if not _MEASUREMENT.fullmatch(cell) for name in (cell, spelled_out(cell))}
+    return cells | ids | {r_name(name) for name in ids}
 
 
 def is_transposed(

@@ -52,8 +52,11 @@ def describe(config: EwasConfig) -> str:
         folder: assemble(tables, matrix.samples, config.sample_id, one) for folder, one in analyses.items()
     }
     for folder, analysis in analyses.items():
-        check_values(analysis, cohorts[folder].columns, matrix, start)
-    forecasts = {folder: forecast(cohorts[folder], one, sites) for folder, one in analyses.items()}
+        check_values(analysis, matrix, start[0], _of_cohort(start[1], cohorts[folder]))
+    forecasts = {
+        folder: forecast(cohorts[folder], one, sites, _of_cohort(start[1], cohorts[folder]))
+        for folder, one in analyses.items()
+    }
 
     variables = [one for folder in models for one in (*cohorts[folder].variables, *cohorts[folder].auxiliary)]
     width = max(len(variable.name) for variable in variables)
@@ -63,7 +66,7 @@ def describe(config: EwasConfig) -> str:
     lines += ["", *dict.fromkeys(_variable(variable, width) for variable in variables)]
     lines += [*dict.fromkeys(f"Note: {note}" for variable in variables for note in variable.notes), ""]
     for folder, analysis in models.items():
-        formula = analysis.model if "~" in analysis.model else f"site ~ {analysis.model}"
+        formula = analysis.model if "~" in analysis.model else f"methylation ~ {analysis.model}"
         lines.append(f"{folder or 'Model'}: {formula}, testing {cohorts[folder].exposure}")
     lines += once(
         {folder: _settings(one, cohorts[folder], forecasts[folder]) for folder, one in models.items()}
@@ -127,6 +130,11 @@ def _absorption(matrix: Matrix, cohort: Cohort, analysis: Settings) -> list[str]
     return [f"Warning: {warning}"] * bool(warning)
 
 
+def _of_cohort(values: np.ndarray, cohort: Cohort) -> np.ndarray:
+    """Return the cohort's columns of the (sites, first samples) values with which the matrix starts."""
+    return values[:, cohort.columns[cohort.columns < values.shape[1]]]
+
+
 def _people(cohort: Cohort) -> Iterator[str]:
     yield f"Samples: {len(cohort.ids):,} matched."
     for why, ids in cohort.left_out.items():
@@ -161,9 +169,9 @@ def _bins(expected: Forecast, sites: int) -> str:
 
 
 def _costs(forecasts: list[Forecast], sites: int, asked: int | str) -> Iterator[str]:
-    seconds = sum(one.seconds + one.plan_seconds for one in forecasts)
+    seconds = sum(one.bin_seconds + one.plan_seconds for one in forecasts)
     yield f"Rough CPU time of the plan and the bins: {_duration(seconds)}; with the start of each job:"
-    work = [(math.ceil(sites / one.bin_size), one.seconds) for one in forecasts]
+    work = [(math.ceil(sites / one.bin_size), one.bin_seconds) for one in forecasts]
     costs = []
     for name, (profile, start) in _PROFILES.items():
         jobs = sum(math.ceil(bins / bins_per_job(asked, profile, bins, own)) for bins, own in work)

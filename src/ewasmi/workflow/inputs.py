@@ -68,14 +68,12 @@ def check_manifest(config: Any, matrix: Matrix, start: Block) -> None:
         check_output_inputs(config, matrix.sites or [site for ids, _ in matrix.read() for site in ids])
 
 
-def check_values(analysis: Any, columns: np.ndarray, matrix: Matrix, start: Block) -> None:
-    """Stop at what the plan would refuse in the matrix's start, for the samples in these columns."""
-    sites, values = start
+def check_values(analysis: Any, matrix: Matrix, sites: list[str], values: np.ndarray) -> None:
+    """Stop at what the plan would refuse in these first sites and their (sites, samples analysed) values."""
     if whole := len(sites) == matrix.estimated_sites:
         values = values[tested_rows(sites, analysis)]
     if (count := analysis.principal_components) >= (len(values) if whole else matrix.estimated_sites):
         raise InputError(f"principal_components: {count} need more sites than are tested. Ask for fewer.")
-    values = values[:, columns[columns < values.shape[1]]]
     outside = values[(values < 0) | (values > 1)]
     # A few stray values may yet go, with an excluded site or as outliers.
     allowed = 0 if whole and analysis.outliers == "keep" else values.size / 4

@@ -54,7 +54,9 @@ def once(lines: Mapping[str, Iterable[str]]) -> list[str]:
     for name, own in lines.items():
         for line in own:
             holders.setdefault(line, {})[name] = None
-    return [line + f" [{listing(names, 3)}]" * (len(names) < len(lines)) for line, names in holders.items()]
+    return [
+        line + f" (for {listing(names, 3)})" * (len(names) < len(lines)) for line, names in holders.items()
+    ]
 
 
 def _number(value: float | None) -> str:

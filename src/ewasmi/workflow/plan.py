@@ -16,6 +16,8 @@ from ewasmi.io.sites import open_store
 from ewasmi.workflow.inputs import sample_tables
 from ewasmi.workflow.run import EwasRun
 
+_SITES_SEEN = 100
+
 
 def plan(settings: Mapping[str, Any], folder: str, path: Path) -> None:
     with EwasRun.making(settings, path) as (run, temporary), open_store(run.output / run.store) as store:
@@ -26,7 +28,9 @@ def plan(settings: Mapping[str, Any], folder: str, path: Path) -> None:
         cohort = assemble(tables, store.samples, config.sample_id, part.analysis)
         rows = tested_rows(store.sites, part.analysis)
         planned = make_plan(cohort, store.read, rows, part.analysis)
-        expected = forecast(cohort, part.analysis, len(rows))
+        expected = forecast(
+            cohort, part.analysis, len(rows), store.read(rows[:_SITES_SEEN])[:, cohort.columns]
+        )
         write_plan(
             temporary,
             planned,
@@ -35,5 +39,5 @@ def plan(settings: Mapping[str, Any], folder: str, path: Path) -> None:
             bins=planned.plan.bins,
             sites=len(store.sites),
             terms=len(expected.terms),
-            seconds=expected.seconds,
+            seconds=expected.bin_seconds,
         )

@@ -76,12 +76,12 @@ class Schedule:
         return self._missing[folder]
 
     def minutes(self, folder: str, bins: int) -> int:
-        """A time limit. It is wide, since a site with missing values costs many times one without."""
+        """Return a time limit for this many bins: three times their forecast, and ten minutes to start."""
         outline = self.outline(folder)
-        return 10 + math.ceil(20 * outline.seconds * bins / outline.bins / 60)
+        return 10 + math.ceil(3 * outline.seconds * bins / outline.bins / 60)
 
     def megabytes(self, folder: str, bins: int | None = None) -> int:
-        """A memory limit for some bins, or for the gather of them all."""
+        """Return a memory limit for this many bins, or for the gather of them all."""
         outline = self.outline(folder)
         per_site = 600 + 200 * outline.terms + 50 * outline.terms**2
         return 1000 + math.ceil(outline.sites * per_site * (bins or outline.bins) / outline.bins / 1e6)
