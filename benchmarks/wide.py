@@ -22,6 +22,7 @@ import pandas as pd
 import yaml
 from accuracy import print_row
 from calibration import plan_of
+from scipy import special
 from threadpoolctl import threadpool_limits
 from workflow import timed
 
@@ -115,17 +116,17 @@ def cohort(samples: int, sites: int, folder: Path) -> tuple[pd.DataFrame, pd.Dat
         person=at // 2,
         chip=at // 12,
     )
-    logits = (
-        rng.standard_t(6, (sites, samples)) / 3 + rng.normal(0, 2, (sites, 1)) + rng.normal(size=samples) / 5
-    )
+    logits = rng.standard_t(6, (sites, samples))
+    logits /= 3
+    logits += rng.normal(0, 2, (sites, 1))
+    logits += rng.normal(size=samples) / 5
     logits[:40] += 0.3 * (people["smoking"] == "current").to_numpy()
     for name, share in {"smoking": 0.25, "bmi": 0.15, "parity": 0.05, "tenure": 0.05, "region": 0.2}.items():
         people[name] = people[name].mask(rng.random(samples) < share)
     parents = {role: [f"{role}{one // 2}" for one in at] for role in ("father", "mother")}
     pd.DataFrame(parents, people.index).to_csv(folder / "pedigree.csv")
-    return pd.DataFrame(
-        1 / (1 + np.exp(-logits)), [f"cg{one}" for one in range(sites)], people.index, copy=False
-    ), people
+    betas = special.expit(logits, out=logits)
+    return pd.DataFrame(betas, [f"cg{one}" for one in range(sites)], people.index, copy=False), people
 
 
 def in_python(betas: pd.DataFrame, people: pd.DataFrame, keys: dict[str, Any]) -> tuple[float, float, float]:

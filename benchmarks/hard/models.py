@@ -32,7 +32,7 @@ def driven_by_the_site(model: str, rng: Rng) -> Data:
 
 def terms(rng: Rng, share: float) -> Iterator[Figure]:
     for model, truth in TERMS.items():
-        studies = (driven_by_the_site(model, rng) for _ in repeats(250, share))
+        studies = (driven_by_the_site(model, rng) for _ in repeats(1000, share))
         pair = both(studies, rng, model=f"age + sex + {model}", exposure="x")
         for term, size in truth.items():
             yield from effect(f"`{model}`, {term}", pair, term, size, 0.92)

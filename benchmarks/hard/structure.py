@@ -63,6 +63,7 @@ def _judged(
     pair = both((study() for _ in rounds), rng, exposure="x", **settings)
     label, null = settings.get("regression", "mixed"), [first(one, 1900, 100) for one in pair]
     yield Figure(f"{label}: lambda", *map(lambda_of, null), 0.93, 1.07)
+    yield Figure(f"{label}: nulls below 0.05, over expected", *(excess(one, 0.05) for one in null), high=1.15)
     yield Figure(f"{label}: nulls below 1e-3, over expected", *(excess(one, 1e-3) for one in null), high=1.5)
     yield from effect(label, [first(one, 100) for one in pair], "x", size)
 
@@ -92,7 +93,7 @@ def pairs(rng: Rng, share: float) -> Iterator[Figure]:
 def few_clusters(rng: Rng, share: float) -> Iterator[Figure]:
     for regression in ({}, {"regression": "sandwich"}):
         study, model = lambda: _clustered(rng.integers(4, 40, 17), 0.4, rng), "age + x + (1 | person)"
-        yield from _judged(study, repeats(20, share), 0.4, rng, model=model, **regression)
+        yield from _judged(study, repeats(80, share), 0.4, rng, model=model, **regression)
 
 
 def families(rng: Rng, share: float) -> Iterator[Figure]:

@@ -67,6 +67,18 @@ def test_people_sampled_twice_give_calibrated_tests(regression):
     assert results["x_estimate"][:300].mean() == pytest.approx(0.4, rel=0.06)
 
 
+def test_a_site_gains_no_significance_by_imputing_the_exposure_of_a_few_clusters():
+    p = []
+    for seed in range(6):
+        rng, person = np.random.default_rng(seed), np.arange(160) // 10
+        x = np.where(person < 6, np.nan, rng.normal(size=16)[person])
+        values = rng.normal(size=(800, 16))[:, person] + rng.normal(size=(800, 160))
+        p += [
+            *ewasmi.analyse(*frames(values, x=x, person=person), model="x + (1 | person)", exposure="x")["p"]
+        ]
+    assert 0.02 < np.mean(np.array(p) < 0.05) < 0.06
+
+
 def test_a_persons_variable_is_filled_from_their_other_sample_or_imputed_once():
     betas, people = paired(5)
     fewer = people.assign(x=people["x"].mask(np.arange(len(people)) % 6 == 0))

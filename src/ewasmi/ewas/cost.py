@@ -121,7 +121,7 @@ def _plan(sites: int, n: int, sizing: Sizing, settings: Settings, width: int) ->
     cost = 3e7 + scored * (6e7 + 1.5e5 * n) + sites * n * (4 + 2.5 * scored) * bool(scored)
     for target in sizing.targets:
         levels = max(len(target.levels), 2)
-        cost += sweeps * (2e7 + n * (150 * width * levels + 2 * width**2 * levels))
+        cost += sweeps * (2e7 + n * levels * (150 * width + 0.5 * width**2))
         if METHODS[settings.method].draws and target.levels:
             cost += sweeps**3 * 30 * (levels**2 * (1e4 + 0.05 * n * width**2) + 0.03 * (levels * width) ** 3)
     passes = [sites] * (bool(settings.principal_components) + (settings.method == "pca"))

@@ -126,4 +126,5 @@ class Study:
         for rows in analysis.clusters:
             shared &= np.ptp(stack.means[stack.basis.shape[1] :, rows], axis=2).max(axis=1) < 1e-9
         analysed = np.linalg.lstsq(calibration.design, completions.stack.means.T)[0]
-        return Related(calibration, robust, analysis.spectrum, shared, analysed, len(analysis.levers))
+        mixed = self.settings.regression == "least_squares"
+        return Related(calibration, robust, analysis.spectrum, shared, analysed, len(analysis.levers), mixed)

@@ -53,7 +53,7 @@ class Weighted:
         fit = self.fitter.fit(batch)
         between, chance = self.weighting.between(evidence, batch, fit.influence)
         if self.own_gain and evidence.linear is not None:
-            between += taken_back(fit.estimate, fit.errors.covariance + between, *evidence.linear)
+            between += taken_back(fit.estimate, fit.errors.covariance + between, *evidence.linear())
         moments = fit.moments(contrasts, between)
         moments["chance"] = variances(contrasts, chance)
         if batch.present is not None:  # Its gaps may leave a level to imputed values alone.

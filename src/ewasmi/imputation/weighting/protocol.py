@@ -1,5 +1,6 @@
 """What a model of a site, given the covariates, offers to the imputation and to the tail correction."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -24,7 +25,7 @@ class Evidence:
     """Of the coefficients' covariance R' R: (sites, p, p), or (sites, p) if it is diagonal."""
     room: np.ndarray
     """(sites or 1,) the variance of a residual over that of its error, since the fit has seen it."""
-    linear: tuple[np.ndarray, np.ndarray] | None = None
+    linear: Callable[[], tuple[np.ndarray, np.ndarray]] | None = None
     """The estimate of `LinearTest` and its (sites, terms, terms) covariance, where they are cheap to know."""
 
 

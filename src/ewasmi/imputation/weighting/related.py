@@ -29,6 +29,8 @@ class Related:
     """(p, columns) the analysis's design, as linear combinations of the columns of `calibration.design`."""
     terms: int
     """How many of the analysis's last columns are the exposure's."""
+    bounded: bool
+    """Whether to offer the estimate for `taken_back`. Cluster-robust tests are conservative without it."""
 
     @cached_property
     def _rotated(self) -> np.ndarray:
@@ -92,22 +94,28 @@ class Related:
         moves = calibration.departures @ slopes
         weighted_moves = precision.times(moves)
         stiffness = precision.individual - precision.shared * part.unit_sizes
-        root = root * np.sqrt(profile.total)[:, None, None]
+        spread = np.sqrt(profile.total)[:, None, None]
+
+        def linear() -> tuple[np.ndarray, np.ndarray]:
+            to_estimate = self._to_estimate(profile, root)
+            whitened = to_estimate @ root.mT * spread
+            return np.matvec(to_estimate, coefficients.T), whitened @ whitened.mT
+
         return Evidence(
             moves * (weighted_moves / 2 - pulls),
             pulls - weighted_moves,
             stiffness,
             calibration.unexplained(coefficients),
-            root,
+            root * spread,
             room[0 if part.unit_sizes.max() > 1 else 1],
+            linear if self.bounded else None,
         )
 
-    def linear_test(self, batch: Batch) -> LinearTest:
-        """Return the generalised least squares estimate of the exposure's effects, for the tail correction.
+    def _to_estimate(self, profile: Profile, root: np.ndarray) -> np.ndarray:
+        """Return the (sites, terms, p) map from the coefficients to the generalised least squares estimate.
 
         Its cross-products include the missing values' covariance, as those of the analysis do.
         """
-        profile, coefficients, root = self._fit(batch)
         whitened, variance = np.linalg.solve(root.mT, self.analysed), profile.variance
         ones = self.spectrum.rotate(np.ones(variance.shape[1]))
         gram, products = whitened.mT @ whitened, whitened.mT @ np.linalg.inv(root).mT
@@ -120,7 +128,12 @@ class Related:
             gram = gram + column_slopes @ scatter @ column_slopes.T
             products = products + column_slopes @ scatter @ self.calibration.to_slopes
         inverse = ridge_whitener(gram)[0]
-        to_estimate = inverse[:, -self.terms :, -self.terms :].mT @ inverse[:, -self.terms :] @ products
+        return inverse[:, -self.terms :, -self.terms :].mT @ inverse[:, -self.terms :] @ products
+
+    def linear_test(self, batch: Batch) -> LinearTest:
+        """Return the generalised least squares estimate of the effects, for the tail correction."""
+        profile, coefficients, root = self._fit(batch)
+        to_estimate, samples = self._to_estimate(profile, root), len(batch.values)
         weights = self.spectrum.back((to_estimate @ root.mT @ profile.whitened[1][:, -root.shape[1] :]).T).T
         residuals = self.spectrum.back(profile.whitened[2].T).T
         return LinearTest(
@@ -128,9 +141,9 @@ class Related:
             weights,
             weights,
             residuals,
-            np.full(len(weights), len(ones)),
+            np.full(len(weights), samples),
             profile.df,
-            len(ones),
+            samples,
         )
 
 

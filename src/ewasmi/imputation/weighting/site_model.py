@@ -78,10 +78,13 @@ class Unrelated:
         pulls *= 1 / scale
         lacking *= pulls
         root = (fit.root.T * np.sqrt(error)).T
-        # The complete samples' own variance owes nothing to the estimated effect.
-        whitened = root[:, None] * self.to_estimate if root.ndim == 2 else self.to_estimate @ root.mT
-        covariance = np.vecdot(whitened[:, None], whitened[:, :, None]) * (direct / error)[:, None, None]
-        linear = (self.to_estimate @ fit.coefficients).T, covariance
+
+        def linear() -> tuple[np.ndarray, np.ndarray]:
+            # The complete samples' own variance owes nothing to the estimated effect.
+            whitened = root[:, None] * self.to_estimate if root.ndim == 2 else self.to_estimate @ root.mT
+            covariance = np.vecdot(whitened[:, None], whitened[:, :, None]) * (direct / error)[:, None, None]
+            return (self.to_estimate @ fit.coefficients).T, covariance
+
         return Evidence(
             lacking,
             pulls,
