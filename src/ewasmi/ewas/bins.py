@@ -17,6 +17,7 @@ _VALUES_AT_ONCE = 1_500_000
 
 
 def generator(seed: int, *use: int) -> np.random.Generator:
+    """Return the random numbers for one use of the seed, such as (BINS, a bin's index)."""
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=use)))
 
 
@@ -25,7 +26,7 @@ class Engine(Protocol):
 
     @property
     def samples(self) -> np.ndarray:
-        """The cohort's samples that are used."""
+        """The indices of the cohort's samples that are analysed."""
 
     @property
     def fitter(self) -> Fitter: ...
@@ -34,13 +35,13 @@ class Engine(Protocol):
     def imputations(self) -> int: ...
 
     def load(self, sites: int) -> int:
-        """The working values that a bin of this many sites holds, beside the sites."""
+        """Return how many numbers a bin of this many sites needs in memory, apart from the sites' values."""
 
     def analyse(self, plan: Plan, bins: range, block: Block, wanted: np.ndarray) -> np.ndarray:
-        """The moments of these bins' standardised sites. Only those of the mask `wanted` count."""
+        """Return the (sites,) moments of these bins' standardised values, at least where `wanted` is true."""
 
     def shown(self, plan: Plan, read: Reader) -> tuple[dict[str, np.ndarray], dict[str, dict[str, float]]]:
-        """Some (imputations, missing samples) values of each variable, and how well their chains mixed."""
+        """Return each variable's (imputations, missing samples) draws for the report, and their mixing."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,13 @@ class Plan:
     """(bins + 1,) where each bin starts in `rows`."""
     engine: Engine
     tails: Tails | None
+    """None under `tails: normal`."""
     contrasts: np.ndarray
     """(terms and contrasts, terms) the weights of what is reported."""
     observed: np.ndarray
     """(samples,) whether each one's exposure is known."""
     call_rate: float
+    """The share of samples in which a site needs a value."""
 
     @property
     def bins(self) -> int:
@@ -66,16 +69,16 @@ class Plan:
 
     @property
     def imputations(self) -> int:
-        """As Rubin's rules are to count them."""
+        """The m of Rubin's rules: 1 if nothing is imputed, and UNLIMITED for weighted completions."""
         return self.engine.imputations
 
     def span(self, batch: range, first: int, last: int) -> slice:
-        """Where these bins lie in their batch's block."""
+        """Return where the bins from `first` to `last` lie among the sites of their batch."""
         return slice(*(self.bounds[[first, last + 1]] - self.bounds[batch.start]))
 
 
 def read_batches(plan: Plan, read: Reader, bins: range) -> Iterator[tuple[range, Block]]:
-    """The sites of these bins, a few bins at a time."""
+    """Yield these bins in batches that are small enough for memory, each with the block of its sites."""
     size = int(plan.bounds[1])
     per_site = len(plan.observed) + 4 * plan.contrasts.size  # Its values, and its covariance matrices.
     step = max(_VALUES_AT_ONCE // (size * per_site + plan.engine.load(size)), 1)
@@ -85,18 +88,18 @@ def read_batches(plan: Plan, read: Reader, bins: range) -> Iterator[tuple[range,
 
 
 def read_bins(plan: Plan, read: Reader, bins: range) -> Iterator[tuple[int, Block]]:
-    """Each bin's sites."""
+    """Yield each bin's index, with the block of its sites."""
     for batch, block in read_batches(plan, read, bins):
         yield from ((index, block[plan.span(batch, index, index)]) for index in batch)
 
 
 def analyse_bins(plan: Plan, read: Reader) -> np.ndarray:
-    """The moments of every site, in the order of `plan.rows`."""
+    """Return the (sites,) moments of every site, in the order of `plan.rows`."""
     return np.concatenate([analyse_batch(plan, *one) for one in read_batches(plan, read, range(plan.bins))])
 
 
 def analyse_batch(plan: Plan, batch: range, block: Block) -> np.ndarray:
-    """The moments of some adjacent bins. Each depends on the plan and itself alone, not on the batch."""
+    """Return the (sites,) moments of some adjacent bins. A bin's do not depend on the rest of its batch."""
     samples, gappy = plan.engine.samples, np.flatnonzero(block.gaps)
     n, n_observed = (
         np.full(len(block.unit), count) for count in (len(samples), plan.observed[samples].sum())

@@ -13,6 +13,7 @@ Reader = Callable[[np.ndarray], np.ndarray]
 BLOCK_VALUES = 250_000
 """Values prepared at once. A block of this size stays in the processor's cache."""
 FENCE = 3
+"""Under `outliers: iqr`, a value this many interquartile ranges beyond a quartile is set to missing."""
 EXTREME_BETA = 0.001
 """A beta of exactly 0 or 1 has no M-value, and is moved in by this."""
 
@@ -24,9 +25,9 @@ class Block:
     values: np.ndarray
     """(sites, samples) with mean 0 and mean square 1; 0 where missing, and for a constant site."""
     unit: np.ndarray
-    """(sites,) what turns those into the outcome's scale; 0 for a constant site."""
+    """(sites,) the factor that turns those into the analysis's `scale`; 0 for a constant site."""
     present: np.ndarray
-    """(sites, samples)"""
+    """(sites, samples) true where the site has a value."""
     gaps: np.ndarray
     """(sites,) how many values each lacks."""
 
@@ -36,6 +37,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Preparation:
+    """The steps from the matrix's values to a `Block`. All but `columns` are the config's keys."""
+
     columns: np.ndarray
     """The matrix's column for each sample."""
     outliers: str
@@ -100,7 +103,7 @@ def as_slice(indices: np.ndarray) -> slice | np.ndarray:
 
 
 def _quantiles(values: np.ndarray, tail: float) -> np.ndarray:
-    """(2, sites, 1) as `numpy.nanquantile` at `tail` and 1 - `tail`, which would loop over the sites."""
+    """Return the (2, sites, 1) quantiles at `tail` and 1 - `tail`, as the slower `numpy.nanquantile` does."""
     ordered = values.copy(order="C")
     ordered.sort(axis=1)
     last = np.maximum(np.count_nonzero(ordered == ordered, axis=1) - 1, 0)
@@ -110,6 +113,7 @@ def _quantiles(values: np.ndarray, tail: float) -> np.ndarray:
 
 
 def _m_values(betas: np.ndarray) -> np.ndarray:
+    """Return log2(beta / (1 - beta)), or stop at a value that is no beta."""
     if (outside := (betas < 0) | (betas > 1)).any():
         raise InputError(
             f"`scale: m_value` needs betas between 0 and 1, and the matrix holds {betas[outside][0]:g}. "

@@ -14,6 +14,8 @@ _VALUES, _FEWEST_SITES, _MOST_VALUES = 600_000, 16, 5_000_000
 
 @dataclass(frozen=True)
 class Turns:
+    """How to cut a block into the batches that a fitter takes."""
+
     samples: np.ndarray
     """The cohort's samples, in the order of the stack."""
     stack: Stack
@@ -23,7 +25,10 @@ class Turns:
     """What each missing value adds to that."""
 
     def of(self, block: Block, sites: np.ndarray) -> Iterator[tuple[np.ndarray, Batch]]:
-        """These sites, with the prior chances. Those with about as many gaps go together."""
+        """Yield some of the block's `sites` at a time: their indices, and their batch with the prior chances.
+
+        Sites with about as many gaps go together, so that those with none can share their cross-products.
+        """
         gaps = block.gaps[sites]
         order = np.argsort(gaps, kind="stable")
         sites, gaps, start, prior = sites[order], gaps[order], 0, self.stack.incomplete.prior

@@ -15,6 +15,8 @@ from ewasmi.stats.moments import FITTED, NOT_ESTIMABLE, UNLIMITED, blank, varian
 
 @dataclass(frozen=True)
 class Weighted:
+    """An `Engine` that fits each site once, to the stack of all completions, weighted by their chances."""
+
     turns: Turns
     fitter: Fitter
     model: SiteModel
@@ -24,6 +26,7 @@ class Weighted:
     """Whether the exposure has gaps, so that a site predicts it; see `taken_back`."""
     imputed: dict[str, np.ndarray]
     mixing: dict[str, dict[str, float]]
+    """These two are what `shown` returns."""
 
     @property
     def samples(self) -> np.ndarray:
@@ -46,6 +49,7 @@ class Weighted:
         return moments
 
     def _moments(self, batch: Batch, contrasts: np.ndarray) -> np.ndarray:
+        """Weight the completions, fit, add the between variance, and return the (sites,) moments."""
         if not self.weighting:
             return self.fitter.fit(batch).moments(contrasts, 0.0)
         evidence = self.model.evidence(batch)
@@ -56,9 +60,8 @@ class Weighted:
             between += taken_back(fit.estimate, fit.errors.covariance + between, *evidence.linear())
         moments = fit.moments(contrasts, between)
         moments["chance"] = variances(contrasts, chance)
-        if batch.present is not None:  # Its gaps may leave a level to imputed values alone.
-            guessed = (variances(contrasts, between) > 1e4 * variances(contrasts, fit.errors.covariance)).any(
-                axis=1
-            )
+        if batch.present is not None:  # A site's gaps may leave a level with imputed values alone.
+            within = variances(contrasts, fit.errors.covariance)
+            guessed = (variances(contrasts, between) > 1e4 * within).any(axis=1)
             moments["note"][guessed & (fit.note == FITTED)] = NOT_ESTIMABLE
         return moments

@@ -1,4 +1,4 @@
-"""A design in which each incomplete sample has several rows: one for each way to complete it.
+"""A design matrix in which each incomplete sample has several rows: one for each way to complete it.
 
 A regression on these rows, each weighted by its chance, is what the mean of endless imputations converges to
 (Kim 2011; Beesley and Taylor 2021). Here and in the fitters, the last axis of an array is the site.
@@ -20,43 +20,51 @@ _NARROW = 16
 
 @dataclass(frozen=True)
 class Stack:
+    """The design X, whose f + c columns are those of `basis` and then those of `columns`.
+
+    The rows are sorted into groups of one `Shape`, so that a group reshapes to an array with an axis for the
+    completions. The columns that no gap touches are kept once for each sample, and not once for each row.
+    """
+
     basis: np.ndarray
     """(samples, f) orthonormal columns that span the intercept and the complete confounders."""
     columns: np.ndarray
     """(rows, c) the other columns, the exposure's last."""
     shapes: tuple[Shape, ...]
-    """Of each group of rows, in order. The first holds the complete samples."""
+    """The shape of each group of rows, in order. The first group holds the complete samples."""
     prior: np.ndarray
     """(rows, 1) each row's chance before any site is seen."""
 
     @property
     def complete(self) -> int:
+        """The number of complete samples, which have the first rows."""
         return self.shapes[0][0]
 
     @property
     def width(self) -> int:
+        """The number of columns, f + c."""
         return self.basis.shape[1] + self.columns.shape[1]
 
     @cached_property
     def incomplete(self) -> Stack:
-        """The same without its first group."""
+        """The stack of the incomplete samples alone."""
         rest = slice(self.complete, None)
         return Stack(self.basis[rest], self.columns[rest], self.shapes[1:], self.prior[rest])
 
     @cached_property
     def means(self) -> np.ndarray:
-        """(f + c, samples) the design, with each gap at its prior mean."""
+        """The (f + c, samples) design, with each gap at its prior mean."""
         return np.concatenate([self.basis.T, self.sums(self.prior)[..., 0].T])
 
     @cached_property
     def inverse(self) -> np.ndarray:
-        """(f + c, f + c) of X' W X, for the prior chances."""
+        """The (f + c, f + c) inverse of X' W X, with the prior chances as the weights W."""
         [root] = self.products(None, self.incomplete.prior).factor().whitener().transpose(2, 0, 1)
         return root.T @ root
 
     @cached_property
     def sample(self) -> np.ndarray:
-        """(rows,) the sample of each row."""
+        """The (rows,) index of each row's sample."""
         sample = np.empty((len(self.columns), 1), int)
         for rows, own in zip(
             self.by_unit(sample), self.by_sample(np.arange(len(self.basis))[:, None]), strict=True
@@ -66,24 +74,24 @@ class Stack:
 
     @cached_property
     def unit_sizes(self) -> np.ndarray:
-        """(samples, 1) how many samples are in each one's unit."""
+        """The (samples, 1) number of samples in each sample's unit."""
         units, _, sizes = np.array(self.shapes, int).reshape(-1, 3).T
         return sizes.repeat(units * sizes)[:, None]
 
     def by_unit(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        """Views of (..., rows, sites), each (..., units, completions, samples of a unit, sites)."""
+        """Yield each group of (..., rows, sites) as a view, (..., units, completions, samples, sites)."""
         return _views(rows, self.shapes)
 
     def by_sample(self, samples: np.ndarray) -> Iterator[np.ndarray]:
-        """Views of (..., samples, sites) that match those of `by_unit`."""
+        """Yield each group of (..., samples, sites) as a view, which broadcasts against `by_unit`'s."""
         return _views(samples, tuple((units, 1, size) for units, _, size in self.shapes))
 
     def spread(self, samples: np.ndarray) -> np.ndarray:
-        """(..., rows, sites) with each sample's value in all its rows."""
+        """Repeat each of the (..., samples, sites) values in its sample's rows. Return (..., rows, sites)."""
         return samples.take(self.sample, axis=-2)
 
     def collect(self, rows: np.ndarray) -> np.ndarray:
-        """(..., samples, sites) the sum of each sample's rows."""
+        """Sum the (..., rows, sites) values over each sample's rows. Return (..., samples, sites)."""
         if len(self.columns) == len(self.basis):
             return rows
         samples = np.empty((*rows.shape[:-2], len(self.basis), rows.shape[-1]))
@@ -92,7 +100,7 @@ class Stack:
         return samples
 
     def join(self, rows: np.ndarray) -> np.ndarray:
-        """Give each of (..., rows, sites) the sum over its unit's samples, in place."""
+        """Replace each (..., rows, sites) value by the sum over its unit's samples, and return them."""
         for own in self.by_unit(rows):
             if own.shape[-2] > 1:
                 own[:] = own.sum(axis=-2, keepdims=True)
@@ -100,10 +108,11 @@ class Stack:
 
     @cached_property
     def _design(self) -> np.ndarray:
+        """The whole (rows, f + c) design."""
         return np.hstack([self.spread(self.basis), self.columns])
 
     def predict(self, coefficients: np.ndarray) -> np.ndarray:
-        """(..., rows, sites) from (..., f + c, sites)."""
+        """Return the (..., rows, sites) fitted values X b, for (..., f + c, sites) coefficients."""
         f = self.basis.shape[1]
         if f <= _NARROW or len(self.columns) == len(self.basis):
             return self._design @ coefficients
@@ -114,11 +123,11 @@ class Stack:
         return rows
 
     def score(self, rows: np.ndarray) -> np.ndarray:
-        """(..., f + c, sites) the products of the design's columns with (..., rows, sites)."""
+        """Return the (..., f + c, sites) products X' v, for (..., rows, sites) values v."""
         return np.concatenate([self.basis.T @ self.collect(rows), self.columns.T @ rows], axis=-2)
 
     def sums(self, weights: np.ndarray) -> np.ndarray:
-        """(samples, c, sites) each sample's sum of `columns`, with these (rows, sites) weights."""
+        """Return the (samples, c, sites) sums of `columns` in each sample, with (rows, sites) weights."""
         sums, start = np.empty((len(self.basis), self.columns.shape[1], weights.shape[1])), 0
         for columns, own in zip(self.by_unit(self.columns), self.by_unit(weights), strict=True):
             units, _, size, _ = own.shape
@@ -128,7 +137,7 @@ class Stack:
 
     @cached_property
     def known(self) -> np.ndarray:
-        """(f + c, samples) the design, with 0 for `columns` in the incomplete samples."""
+        """The (f + c, samples) design, with 0 for `columns` in the incomplete samples."""
         known = np.zeros((self.width, len(self.basis)))
         f, complete = self.basis.shape[1], self.complete
         known[:f], known[f:, :complete] = self.basis.T, self.columns[:complete].T
@@ -140,27 +149,35 @@ class Stack:
 
     @cached_property
     def _by_column(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (c, rows) `columns`, and (c, c) whether two of them are ever nonzero together."""
         return self.columns.T.copy(), np.abs(self.columns.T) @ np.abs(self.columns) > 0
 
     def gram(self, weights: np.ndarray) -> np.ndarray:
-        """(sites, c, c) the weighted cross-products of `columns`."""
+        """Return the (sites, c, c) cross-products of `columns`, with these (rows, sites) weights."""
         return weighted_gram(self._by_column[0], weights, self._by_column[1])
 
     def products(self, totals: np.ndarray | None, weights: np.ndarray) -> Products:
-        """X' W X, for each sample's total weight (None if all are 1), and the incomplete rows' weights."""
+        """Return each site's X' W X.
+
+        Parameters
+        ----------
+        totals
+            (samples, sites or 1) the sum of each sample's weights; None if all are 1.
+        weights
+            (incomplete rows, sites or 1)
+        """
         known, f, part = self._known_gram, self.basis.shape[1], self.incomplete
         if totals is not None:
             changed = (totals != 1).any(axis=1)
-            if changed.mean() < 0.8:
+            if changed.mean() < 0.8:  # Updating the shared matrix is then the less work.
                 known = known + weighted_gram(self.known[:, changed], totals[changed] - 1)
             else:
                 known = weighted_gram(self.known, totals)
         mixed, varying = known[:, :f, f:], known[:, f:, f:]
         if part.shapes:
             sums = part.sums(weights)
-            mixed = mixed + (part.basis.T @ sums.reshape(len(sums), -1)).reshape(
-                f, *sums.shape[1:]
-            ).transpose(2, 0, 1)
+            added = part.basis.T @ sums.reshape(len(sums), -1)
+            mixed = mixed + added.reshape(f, *sums.shape[1:]).transpose(2, 0, 1)
             varying = varying + part.gram(weights)
         return Products(None if totals is None else known[:, :f, :f], mixed, varying)
 
@@ -189,6 +206,7 @@ class Products:
     """(sites, c, c)"""
 
     def factor(self) -> Factor:
+        """Return the inverse in factored form, by sweeping the basis out of the other columns."""
         first, rank, mixed = None, np.array([self.mixed.shape[1]]), self.mixed
         if self.fixed is not None:
             first, rank = ridge_whitener(self.fixed)
@@ -209,11 +227,12 @@ class Factor:
     root: np.ndarray
     """(sites, c, c) the whitener of what the basis leaves of those."""
     kept: np.ndarray
-    """(sites, c)"""
+    """(sites, c) false for an aliased column."""
     rank: np.ndarray
+    """(sites,) of X' W X."""
 
     def solve(self, scores: np.ndarray) -> np.ndarray:
-        """(f + c, sites) coefficients, from X' W y."""
+        """Return the (f + c, sites) coefficients, from the (f + c, sites) products X' W y."""
         fixed, rest = np.split(scores.T, [self.mixed.shape[1]], axis=1)
         if self.first is not None:
             fixed = np.matvec(self.first, fixed)
@@ -221,20 +240,20 @@ class Factor:
         return self._coefficients(np.einsum("si,sij->sj", whitened, self.root)[:, None], fixed[:, None])[0]
 
     def last(self, count: int) -> np.ndarray:
-        """(count, f + c, sites) the last rows of the inverse."""
+        """Return the last `count` rows of the inverse, as (count, f + c, sites)."""
         return self._coefficients(
             np.einsum("sli,slj->sij", self.root[:, -count:, -count:], self.root[:, -count:])
         )
 
     def whitener(self) -> np.ndarray:
-        """(f + c, f + c, sites) R, for which R' R is the inverse."""
+        """Return the (f + c, f + c, sites) matrices R for which R' R is the inverse."""
         sites, f, c = self.mixed.shape
         first = np.zeros((sites, f, f + c))
         first[..., :f] = np.eye(f) if self.first is None else self.first
         return np.concatenate([first.transpose(1, 2, 0), self._coefficients(self.root)])
 
     def leverage(self, stack: Stack) -> np.ndarray:
-        """(rows, sites) x' (X' W X)^-1 x."""
+        """Return the (rows, sites) leverages x' (X' W X)^-1 x."""
         if self.first is None:
             fixed = np.vecdot(stack.basis, stack.basis)[:, None]
         else:
@@ -244,6 +263,10 @@ class Factor:
         )
 
     def _coefficients(self, slopes: np.ndarray, fixed: np.ndarray | float = 0.0) -> np.ndarray:
+        """Back-substitute for the basis, and return (d, f + c, sites) whole vectors of coefficients.
+
+        `slopes` (sites, d, c) are the other columns', and `fixed` (sites, d, f) the whitened basis's X' W y.
+        """
         fixed = fixed - slopes @ self.mixed.mT
         both = np.concatenate([fixed if self.first is None else fixed @ self.first, slopes], axis=2)
         return np.ascontiguousarray(both.transpose(1, 2, 0))

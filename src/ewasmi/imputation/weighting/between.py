@@ -13,18 +13,20 @@ from ewasmi.stats.linalg import cross, quadratic_form
 
 @dataclass(frozen=True)
 class Weighting:
+    """What all sites share in weighting the completions. docs/methods.md has the equations."""
+
     calibration: Calibration
     log_prior: np.ndarray
-    """(incomplete rows, 1) with any `delta`."""
+    """(incomplete rows, 1) the logarithm of each completion's prior chance, shifted by any `delta`."""
     draws: np.ndarray
-    """As that of `Completions`."""
+    """(incomplete rows, 1) as `Completions.draws`: infinite where the completions are listed, not drawn."""
     directions: np.ndarray
-    """(terms, incomplete samples) orthonormal: along these, an error of the prior moves the estimate."""
+    """(terms, incomplete samples) orthonormal patterns of error in the prior that move the estimate."""
     odds: float
-    """Of a gap, in the least complete variable."""
+    """The missing values of the least complete variable, over its observed ones."""
 
     def chances(self, evidence: Evidence, batch: Batch) -> np.ndarray:
-        """(incomplete rows, sites) the prior times the likelihood. The evidence's loss is overwritten."""
+        """Return the (incomplete rows, sites) posterior chances, by Bayes's rule. This overwrites the loss."""
         part, chances = self.calibration.completed, evidence.loss
         present = None if batch.present is None else part.spread(batch.present[self.calibration.complete :])
         if present is not None:
@@ -43,10 +45,11 @@ class Weighting:
     def between(
         self, evidence: Evidence, batch: Batch, influence: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """(sites, terms, terms) the covariance of the estimate between imputations, and its Monte Carlo part.
+        """Return the (sites, terms, terms) covariance between imputations, and its Monte Carlo part.
 
-        It has three parts: the completions' own spread, the error of the site's model, and the error of the
-        prior. The last two are carried through the derivatives of the chances. `influence` is overwritten.
+        It is the sum of the completions' own spread, the error of the site model, the error of the prior, and
+        that part. The errors reach the estimate through the chances' derivatives (the delta method).
+        `influence` is `Fit.influence`, and is overwritten.
         """
         calibration, part, chances = self.calibration, self.calibration.completed, batch.chances
         shared = part.unit_sizes.max() > 1
@@ -78,12 +81,18 @@ class Weighting:
 def taken_back(
     estimate: np.ndarray, total: np.ndarray, linear: np.ndarray, covariance: np.ndarray
 ) -> np.ndarray:
-    """(sites, terms, terms) the variance to add for what a site gains by predicting its own exposure.
+    """Return the (sites, terms, terms) variance that offsets a site's gain from predicting its own exposure.
 
     Rubin's rules measure the missing information at the estimated effect, and a chance effect lowers it as a
-    real one does. The site model's `linear` estimate has the `covariance` that holds without an effect. This
-    is the least that must be added to `total`, along the estimate, for its Wald statistic to be no larger
-    than that covariance gives one of the two estimates.
+    real one does. So the Wald statistic Q is held to at most Q0, by adding max(1/Q0 - 1/Q, 0) b b'.
+
+    Parameters
+    ----------
+    estimate, total
+        (sites, terms) b, and its (sites, terms, terms) total covariance. These give Q.
+    linear, covariance
+        The site model's own estimate, and its covariance when there is no effect. Q0 is the larger of the two
+        estimates' Wald statistics under that covariance.
     """
     own = np.maximum(quadratic_form(estimate, total), 1e-100)
     most = quadratic_form(np.array([estimate, linear]), covariance).max(axis=0).clip(1e-100)

@@ -1,8 +1,9 @@
-"""The model of a site in unrelated samples: linear in the calibrated design, with Huber's loss.
+"""The site model for unrelated samples: a linear regression on the design of `calibration.py`.
 
-A normal likelihood takes an outlier for proof of whichever completion leans its way, and a null site could
-then confirm its own chance effect. Huber's loss bounds that. It is divided by E[psi pull] / E[pull'], where
-the pull is the analysis's own, so that the bound dilutes no effect.
+Under a normal likelihood, an outlying value would all but decide its sample's completion, and a null site
+could then confirm its own chance effect. So the completions are weighted by Huber's loss, which bounds an
+outlier's say. The loss is divided by E[psi(e) g(e)] / E[g'(e)], where psi is its derivative and g is the
+analysis's own (the identity, for least squares). With that scale, the bound dilutes no effect.
 """
 
 from dataclasses import dataclass, replace
@@ -19,13 +20,14 @@ from ewasmi.stats.linalg import ridge_whitener, weighted_gram
 from ewasmi.stats.moments import EXACT
 
 _BEND = 3
-"""In residual standard deviations, beside an analysis that is not robust itself."""
+"""Where the loss turns linear, in residual SDs. A robust analysis uses its own bend instead."""
 _POOLED = 4
+"""The weight, in samples, with which a group's mean square is shrunk towards that of all samples."""
 
 
 @dataclass(frozen=True)
 class _Fit:
-    """Arrays are (sites,) unless stated."""
+    """The site model, fitted to some sites. Arrays are (sites,) unless stated."""
 
     coefficients: np.ndarray
     """(p, sites)"""
@@ -34,29 +36,33 @@ class _Fit:
     squares: np.ndarray
     """(2, sites) their sums of squares in the complete samples, and in the incomplete ones."""
     weight: np.ndarray
-    """Of an incomplete sample, beside 1 for a complete one."""
+    """The weight of an incomplete sample. A complete one has 1."""
     root: np.ndarray
     """The whitener of X' W X, shaped as `Evidence.root`."""
     df: np.ndarray
     variance: np.ndarray
-    """Of a complete sample."""
+    """The residual variance of a complete sample."""
     bend: np.ndarray
+    """The residual at which the loss turns linear."""
 
 
 @dataclass(frozen=True)
 class Unrelated:
+    """A `SiteModel` with independent residuals. `unrelated` builds it."""
+
     calibration: Calibration
     robust: bool
     """Whether the analysis is Huber's regression."""
     to_estimate: np.ndarray
-    """(terms, p) from the coefficients to the analysis's estimate, to first order."""
+    """(terms, p) maps the coefficients to the analysis's estimate, to first order."""
     outside: np.ndarray
     """(terms, samples) the part of that estimate's weights which the design does not span."""
 
     def evidence(self, batch: Batch) -> Evidence:
+        """Return each completion's loss at each site, with the derivatives for the between variance."""
         fit, calibration = self._fit(batch), self.calibration
         residuals, part = fit.residuals, calibration.completed
-        # The pulls are calibrated on all the residuals, whose spread the gaps widen.
+        # The loss's scale is estimated from all the residuals, whose spread the gaps widen.
         widened = fit.squares.sum(axis=0).clip(EXACT) / (fit.variance * fit.df)
         pulls = huber.clipped(residuals, fit.bend * np.sqrt(widened))
         if self.robust:
@@ -68,15 +74,16 @@ class Unrelated:
             error, direct = fit.variance, self._mean_squares(fit.squares, batch)[0] * batch.counts / fit.df
         scale /= widened
 
-        lacking = part.predict(calibration.lift @ fit.coefficients)
-        for rows, own in zip(
-            part.by_unit(lacking), part.by_sample(batch.values[calibration.complete :]), strict=True
+        loss = part.predict(calibration.lift @ fit.coefficients)
+        for rows, values in zip(
+            part.by_unit(loss), part.by_sample(batch.values[calibration.complete :]), strict=True
         ):
-            np.subtract(own, rows, out=rows)
-        pulls = huber.clipped(lacking, fit.bend)
-        lacking -= 0.5 * pulls
+            np.subtract(values, rows, out=rows)
+        # Huber's loss of a residual e is psi (e - psi / 2). It is built in place.
+        pulls = huber.clipped(loss, fit.bend)
+        loss -= 0.5 * pulls
         pulls *= 1 / scale
-        lacking *= pulls
+        loss *= pulls
         root = (fit.root.T * np.sqrt(error)).T
 
         def linear() -> tuple[np.ndarray, np.ndarray]:
@@ -86,7 +93,7 @@ class Unrelated:
             return (self.to_estimate @ fit.coefficients).T, covariance
 
         return Evidence(
-            lacking,
+            loss,
             pulls,
             1 / scale[None],
             calibration.unexplained(fit.coefficients),
@@ -96,13 +103,15 @@ class Unrelated:
         )
 
     def linear_test(self, batch: Batch) -> LinearTest:
+        """Return the weighted least squares estimate of the exposure's effects, for the tail correction."""
         fit, calibration = self._fit(batch), self.calibration
         if fit.root.ndim == 2:
             solved = self.to_estimate * fit.root[:, None] ** 2
         else:
             solved = self.to_estimate @ fit.root.mT @ fit.root
         scales = np.ones(batch.values.shape) if batch.present is None else batch.present.copy()
-        # Each kind of sample has its own spread. The fit's ratio of them would credit a chance effect.
+        # Each kind of sample is scaled by its observed spread. The fitted weight depends on the estimated
+        # effect, and would make a chance effect look stronger.
         residuals, first = fit.residuals, calibration.complete
         squares = self._squares(huber.clipped(residuals, fit.bend)) if self.robust else fit.squares
         whole, lacking = self._mean_squares(squares, batch)
@@ -130,11 +139,15 @@ class Unrelated:
 
     @cached_property
     def _stack(self) -> Stack:
+        """The design as a stack with no incomplete rows, which is the form that Huber's regression takes."""
         design = self.calibration.design
         return Stack(design, np.empty((len(design), 0)), ((len(design), 1, 1),), np.ones((len(design), 1)))
 
     def _fit(self, batch: Batch) -> _Fit:
-        """Least squares, and again with less weight for the incomplete samples, whose gaps add variance."""
+        """Fit least squares, and again with less weight for the incomplete samples, whose gaps add variance.
+
+        For a robust analysis, the second fit is Huber's regression.
+        """
         calibration, values, counts = self.calibration, batch.values, batch.counts
         design, first, share = calibration.design, calibration.complete, calibration.share
         whole, lacking = design[:first].T @ values[:first], design[first:].T @ values[first:]
@@ -148,6 +161,7 @@ class Unrelated:
             ]
 
         def solve(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            """Return the coefficients, the whitener and the df, for this weight of the incomplete samples."""
             sizes, scores = 1 + share * (weight - 1), whole + weight * lacking
             if lost is None:
                 return scores / sizes, 1 / np.sqrt(sizes.T), np.maximum(counts - len(share), 1)
@@ -186,7 +200,10 @@ class Unrelated:
 
 
 def unrelated(calibration: Calibration, stack: Stack, levers: np.ndarray, robust: bool) -> Unrelated:
-    """For an analysis of `stack` whose estimate, at a null site, sums (terms, rows) levers times the site."""
+    """Build the site model for an analysis of `stack`.
+
+    `levers` (terms, rows) are the weights of a null site's values in that analysis's estimate.
+    """
     weighted = stack.prior * levers.T
     means, design = stack.collect(weighted), calibration.design
     # A completion's chance rises with its likeness to the site, which adds their covariance times the slopes.

@@ -12,10 +12,13 @@ from ewasmi.stats.moments import EXACT, notes
 
 @dataclass(frozen=True)
 class LeastSquares:
+    """The `Fitter` for least squares. The last `terms` columns of the design are the exposure's."""
+
     terms: int
     errors: Robust | None = None
+    """None for the usual errors, s^2 (X' X)^-1."""
     weights: np.ndarray | None = None
-    """(samples, 1) of complete cases."""
+    """(samples, 1) the complete cases' weights under `method: ipw`."""
     power: ClassVar[int] = 1
 
     def fit(self, batch: Batch) -> Fit:
