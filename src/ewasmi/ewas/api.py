@@ -47,7 +47,8 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
     InputError
         If the settings or the data are at fault.
     """
-    sample_id, same_scale = settings.pop("sample_id", "auto"), settings.pop("same_scale", False)
+    sample_id = settings.pop("sample_id", "auto")
+    same_scale = settings.pop("same_scale", False)
     analysis = validate(Analysis, settings, "ewasmi.analyse")
     for name, frame in {"methylation": methylation, "samples": samples}.items():
         if not isinstance(frame, pd.DataFrame):
@@ -92,6 +93,7 @@ def analyse(methylation: pd.DataFrame, samples: pd.DataFrame, **settings: Any) -
 
 
 def _ids(labels: pd.Index) -> list[str]:
+    """Return the labels as stripped text, with an empty string for a missing label."""
     if pd.api.types.is_string_dtype(labels) and not labels.hasnans:
         return labels.str.strip().tolist()
     return ["" if pd.isna(label) else cell_text(label) for label in labels]

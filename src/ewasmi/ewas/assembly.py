@@ -1,4 +1,4 @@
-"""From the sample tables and an analysis's settings to its cohort."""
+"""Building an analysis's cohort from the sample tables and the settings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -24,7 +24,10 @@ from ewasmi.model.formula import parse, variables_of
 def assemble(
     tables: dict[str, pd.DataFrame], matrix_ids: Sequence[str], sample_id: list[str], analysis: Analysis
 ) -> Cohort:
-    """Match the samples, type the variables, and keep those of the analysis's subset and stratum."""
+    """Return the cohort: the samples that match the matrix and are in the subset and the stratum.
+
+    A sample is also left out if it lacks the outcome, its cluster, or a variable with `impute: false`.
+    """
     matched = match_samples(tables, matrix_ids, sample_id, listed_ids(analysis.exclude_samples))
     spec = parse(analysis.model, analysis.exposure)
     for name in analysis.variables.keys() - {*spec.variables, *analysis.auxiliary}:
@@ -40,11 +43,13 @@ def assemble(
         return variable if clusters is None or name in spec.outcome else filled_within(variable, clusters)
 
     auxiliary = [name for name in dict.fromkeys(analysis.auxiliary) if name not in spec.variables]
-    variables = tuple(map(take, spec.variables)), tuple(map(take, auxiliary))
+    variables = tuple(map(take, spec.variables))
+    auxiliary_variables = tuple(map(take, auxiliary))
     cohort = Cohort(
         tuple(matched.table.index),
         matched.columns,
-        *variables,
+        variables,
+        auxiliary_variables,
         spec.exposure,
         matched.left_out,
         tuple(variables_of(spec.tested)),
@@ -69,7 +74,10 @@ def assemble(
 
 
 def named_variable(matched: Matched, name: str, analysis: Analysis, categorical: bool = False) -> Variable:
-    """A variable as the settings declare it, with any `fill`."""
+    """Return the variable of this name, typed as the settings declare it and with any `fill` applied.
+
+    With `categorical`, a variable that has no declared type is read as nominal.
+    """
 
     def declared(name: str, categorical: bool = False) -> tuple[Variable, VariableSpec]:
         spec = find_spec(matched, name, analysis.variables) or VariableSpec()
@@ -82,7 +90,10 @@ def named_variable(matched: Matched, name: str, analysis: Analysis, categorical:
 
 
 def _clusters(matched: Matched, name: str, analysis: Analysis) -> np.ndarray:
-    """(samples,) each one's cluster, from 0; -1 where missing. The values are ids, and are not typed."""
+    """Return the (samples,) index of each sample's cluster, or -1 where it is missing.
+
+    The column's values are compared as ids, so they are not typed as a variable's are.
+    """
     spec = find_spec(matched, name, analysis.variables) or VariableSpec()
     text = as_text(
         matched.table[find_column(matched.sources, spec.column or name, " or ".join(matched.id_columns))]
@@ -92,17 +103,17 @@ def _clusters(matched: Matched, name: str, analysis: Analysis) -> np.ndarray:
 
 
 def _unwanted(analysis: Analysis, take: Callable[[str], Variable]) -> dict[str, np.ndarray]:
-    """The (samples,) masks of those outside the subset, by reason."""
+    """Return a (samples,) mask for each reason that a sample can be outside the subset."""
     masks = {}
     for name, condition in analysis.subset.items():
         masks[f"{name} is missing"] = take(name).missing
-        masks[f"outside the subset where {described(name, condition)}"] = ~meets(
-            take(name), condition, "subset"
-        )
+        outside = ~meets(take(name), condition, "subset")
+        masks[f"outside the subset where {described(name, condition)}"] = outside
     return masks
 
 
 def _other_strata(by: Variable, level: str, exposure: str) -> dict[str, np.ndarray]:
+    """Return a (samples,) mask for each reason that a sample can be outside this level of `by`."""
     at = find_level(by.levels, level, f"strata: {by.name!r}")
     if by.name == exposure:
         raise InputError(f"strata: {by.name!r} is the exposure, and cannot be tested within its own levels.")
@@ -110,17 +121,21 @@ def _other_strata(by: Variable, level: str, exposure: str) -> dict[str, np.ndarr
 
 
 def _check_levels(stratum: Cohort, whole: Cohort, which: tuple[str, str]) -> None:
-    """Every stratum must have the exposure's columns, so that they can be compared."""
-    for own, everyone in zip(stratum.variables, whole.variables, strict=True):
-        absent = [level for level in everyone.levels if level not in own.levels]
-        if absent and own.name in whole.tested and own.name != which[0]:
+    """Stop if the stratum lacks a level of a tested variable, since the strata could not then be compared."""
+    for in_stratum, everyone in zip(stratum.variables, whole.variables, strict=True):
+        absent = [level for level in everyone.levels if level not in in_stratum.levels]
+        if absent and in_stratum.name in whole.tested and in_stratum.name != which[0]:
             raise InputError(
-                f"Where {which[0]} is {which[1]}, nobody has {own.name} {listing(absent)}. "
+                f"Where {which[0]} is {which[1]}, nobody has {in_stratum.name} {listing(absent)}. "
                 "Merge that level with another, or leave this stratum out."
             )
 
 
 def _families(cohort: Cohort, analysis: Analysis) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
+    """Read the pedigree, and return the members and the relationship matrices for each size of family.
+
+    The members are (families, size) indices of samples, and the matrices are (families, size, size).
+    """
     from ewasmi.cohort.kinship import relationships  # scipy's graphs are slow to import.
     from ewasmi.cohort.pedigree import read_pedigree
 

@@ -7,6 +7,7 @@ from ewasmi.ewas.methods import METHODS
 
 
 def too_few_tests(settings: Settings, sites: int) -> list[str]:
+    """Return a list with one warning if `bonferroni_tests` is below the number of sites, or an empty list."""
     if settings.bonferroni_tests == "auto" or settings.bonferroni_tests >= sites:
         return []
     return [
@@ -16,7 +17,10 @@ def too_few_tests(settings: Settings, sites: int) -> list[str]:
 
 
 def warnings_of(record: dict[str, Any], settings: Settings, imputed: bool) -> list[str]:
-    """What a reader should know before trusting the p-values."""
+    """Return the warnings that a reader should see before trusting the p-values.
+
+    `record` is the content of `run.json`, and `imputed` says whether any value was imputed.
+    """
     warnings = [*filter(None, [record.get("absorption")]), *too_few_tests(settings, record["tested"])]
     if not record["tested"]:
         warnings.append("No site has a result. The column `note` of the results says why.")
@@ -24,8 +28,8 @@ def warnings_of(record: dict[str, Any], settings: Settings, imputed: bool) -> li
         return warnings
     if settings.imputer == "polyreg":
         warnings.append(
-            "The polyreg imputer draws no parameters, which makes p-values too small. Use bayesian to "
-            "publish."
+            "The polyreg imputer draws no parameters, which makes p-values too small. "
+            "Use bayesian to publish."
         )
     if caution := METHODS[settings.method].caution:
         warnings.append(caution)
@@ -34,9 +38,8 @@ def warnings_of(record: dict[str, Any], settings: Settings, imputed: bool) -> li
             f"With {settings.imputations} imputations, standard errors will vary from seed to seed. "
             f"About {needed:,.0f} would steady them."
         )
-    if unsettled := [
-        name for name, chain in record["convergence"].items() if (chain.get("r_hat") or 0) > 1.1
-    ]:
+    unsettled = [name for name, chain in record["convergence"].items() if (chain.get("r_hat") or 0) > 1.1]
+    if unsettled:
         warnings.append(
             f"The chained equations may not have converged for {', '.join(unsettled)} (R-hat above 1.1)."
         )

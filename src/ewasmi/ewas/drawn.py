@@ -1,4 +1,7 @@
-"""The engine of the paper's methods: data sets are drawn for each bin, each site or all sites."""
+"""The engines of the paper's methods, which draw data sets for each bin, for each site or for all sites.
+
+Each class implements `bins.Engine`.
+"""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -18,6 +21,8 @@ from ewasmi.model.fitters.protocol import Fitter
 
 @dataclass(frozen=True)
 class _Drawn:
+    """What the three engines share. They differ in which sites an imputation model holds."""
+
     data_sets: DataSets
     model: ImputationModel
     seed: int
@@ -35,21 +40,30 @@ class _Drawn:
         return self.model.imputations
 
     def load(self, sites: int) -> int:
+        """Return the number of working values that a bin of this many sites needs."""
         columns, rows = self.data_sets.partial.shape
         values = columns * (sites + rows) * self.imputations + self.model.fixed.size + self.model.start.size
-        # Chains make many small calls, which more bins should share.
+        # Chained equations make many small numpy calls. A batch of twice as many bins spreads that overhead.
         return values // (2 if self.model.chains > 1 else 1)
 
     def impute(self, plan: Plan, bins: list[int], block: Block, rng: Random) -> list[np.ndarray]:
-        """Each target's (groups, missing, imputations) values, for bins whose models are of one size."""
+        """Return a (groups, missing samples, imputations) array of imputed values for each target.
+
+        A group is a set of sites that share an imputation model. The models of one call must be of equal
+        size.
+        """
         raise NotImplementedError
 
     def shown(self, plan: Plan, read: Reader) -> tuple[dict[str, np.ndarray], dict[str, dict[str, float]]]:
-        [(_, block)], model = read_bins(plan, read, range(1)), self.model
+        """Return the first bin's imputed values and its convergence diagnostics, each by variable.
+
+        The values are (imputations, missing samples). With only one target there are no diagnostics.
+        """
+        [(_, block)] = read_bins(plan, read, range(1))
+        model = self.model
+        draws = self.impute(plan, [0], block, generator(self.seed, BINS, 0))
         imputed, mixing = {}, {}
-        for target, values in zip(
-            model.targets, self.impute(plan, [0], block, generator(self.seed, BINS, 0)), strict=True
-        ):
+        for target, values in zip(model.targets, draws, strict=True):
             imputed[target.name] = values[0].T
             if len(model.targets) > 1:
                 mixing[target.name] = {
@@ -61,40 +75,46 @@ class _Drawn:
 
 @dataclass(frozen=True)
 class OneRun(_Drawn):
-    """One run of imputations serves all sites."""
+    """The engine in which one set of imputations, drawn when the plan is made, serves all the sites."""
 
     values: tuple[np.ndarray, ...]
+    """Each target's (1, missing samples, imputations) imputed values."""
 
     def impute(self, plan: Plan, bins: list[int], block: Block, rng: Random) -> list[np.ndarray]:
         return list(self.values)
 
     def analyse(self, plan: Plan, bins: range, block: Block, wanted: np.ndarray) -> np.ndarray:
-        each = (block[plan.span(bins, index, index)] for index in bins)
-        return np.concatenate([self.data_sets.fit(own, list(self.values), plan.contrasts) for own in each])
+        by_bin = (block[plan.span(bins, index, index)] for index in bins)
+        return np.concatenate(
+            [self.data_sets.fit(sites, list(self.values), plan.contrasts) for sites in by_bin]
+        )
 
 
 @dataclass(frozen=True)
 class RunPerBin(_Drawn):
-    """A bin's imputation model holds its sites."""
+    """The engine in which each bin has an imputation model, with the bin's sites as predictors."""
 
     carried_rows: np.ndarray
+    """The store's rows of the carried sites: those that `wu_bins` puts in every bin's model."""
     carried: np.ndarray
-    """(sites, samples) the sites of those rows, which are in every bin's model."""
+    """(carried sites, samples) their values as predictors. The last bin tests these sites."""
 
     def impute(self, plan: Plan, bins: list[int], block: Block, rng: Random) -> list[np.ndarray]:
         varying = block if block.unit.all() else block[block.unit > 0]
         shape = len(bins), len(varying.unit) // len(bins), varying.values.shape[1]
         sites = as_predictors(self.model, varying.values.reshape(shape), varying.present.reshape(shape))
         if len(self.carried):
-            own = plan.rows[plan.bounds[bins[0]] : plan.bounds[bins[0] + 1]]
-            carried = self.carried[~np.isin(self.carried_rows, own)]
+            bin_rows = plan.rows[plan.bounds[bins[0]] : plan.bounds[bins[0] + 1]]
+            carried = self.carried[~np.isin(self.carried_rows, bin_rows)]
             sites = np.concatenate([np.broadcast_to(carried, (len(bins), *carried.shape)), sites], axis=1)
         return impute(self.model, sites, rng)
 
     def analyse(self, plan: Plan, bins: range, block: Block, wanted: np.ndarray) -> np.ndarray:
         def shape(index: int) -> tuple[int, ...]:
+            """Return a key that is equal for bins whose imputation models are of the same size."""
             unit = block.unit[plan.span(bins, index, index)]
-            return len(unit), int(np.count_nonzero(unit)), index == plan.bins - 1  # The last has the carried.
+            # The last bin may hold the carried sites, which are not added to its model a second time.
+            return len(unit), int(np.count_nonzero(unit)), index == plan.bins - 1
 
         parts = []
         for _, group in groupby(bins, shape):
@@ -107,22 +127,18 @@ class RunPerBin(_Drawn):
 
 @dataclass(frozen=True)
 class RunPerSite(_Drawn):
-    """Each site has an imputation model of its own."""
+    """The engine in which each site has an imputation model of its own."""
 
     def impute(self, plan: Plan, bins: list[int], block: Block, rng: Random) -> list[np.ndarray]:
-        return impute(
-            self.model, as_predictors(self.model, block.values[:, None], block.present[:, None]), rng
-        )
+        sites = as_predictors(self.model, block.values[:, None], block.present[:, None])
+        return impute(self.model, sites, rng)
 
     def analyse(self, plan: Plan, bins: range, block: Block, wanted: np.ndarray) -> np.ndarray:
-        places, step = (
-            range(plan.bounds[bins.start], plan.bounds[bins.stop]),
-            max(1_500_000 // self.load(1), 1),
-        )
+        places = range(plan.bounds[bins.start], plan.bounds[bins.stop])
+        step = max(1_500_000 // self.load(1), 1)
         parts = []
         for some in (slice(start, start + step) for start in range(0, len(places), step)):
             streams = Streams([generator(self.seed, ALONE, place) for place in places[some]])
-            parts.append(
-                self.data_sets.fit(block[some], self.impute(plan, [], block[some], streams), plan.contrasts)
-            )
+            imputations = self.impute(plan, [], block[some], streams)
+            parts.append(self.data_sets.fit(block[some], imputations, plan.contrasts))
         return np.concatenate(parts)

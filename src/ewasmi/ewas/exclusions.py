@@ -19,7 +19,10 @@ CHROMOSOME_NOTE = "on a chromosome in exclude_chromosomes"
 
 
 def id_lists(entries: Sequence[Any]) -> list[tuple[str, list[str]]]:
-    """The name and the ids of each list that has any: the ids given in the config, and each file."""
+    """Return the name and the ids of each non-empty list in an `exclude_samples` or `exclude_sites` setting.
+
+    The single ids form one list. Each nested list is another, and so is each file.
+    """
     typed = [[entry for entry in entries if isinstance(entry, str)]]
     typed += [entry for entry in entries if isinstance(entry, list)]
     lists = [(f"the list {listing(ids, 2)}", list(dict.fromkeys(ids))) for ids in typed]
@@ -28,14 +31,17 @@ def id_lists(entries: Sequence[Any]) -> list[tuple[str, list[str]]]:
 
 
 def listed_ids(entries: Sequence[Any]) -> list[str]:
-    """The distinct ids of all the lists."""
+    """Return the distinct ids of all the lists, in order of first appearance."""
     return list(dict.fromkeys(one for _, ids in id_lists(entries) for one in ids))
 
 
 def match_sample_lists(
     tables: dict[str, pd.DataFrame], matrix_ids: Sequence[str], sample_id: list[str], analysis: Exclusions
 ) -> list[str]:
-    """For each list of `exclude_samples`, a sentence on how much of it matched. Stop if none of one did."""
+    """Return a sentence for each list of `exclude_samples`, which says how many of its ids matched.
+
+    Stop if a list matches no sample at all.
+    """
     if not (listed := listed_ids(analysis.exclude_samples)):
         return []
     matched = match_samples(tables, matrix_ids, sample_id, listed)
@@ -51,7 +57,7 @@ def match_sample_lists(
 
 
 def match_site_lists(sites: Sequence[str] | pd.Index, analysis: Exclusions) -> list[str]:
-    """The same for `exclude_sites`."""
+    """Return a sentence for each list of `exclude_sites`, as `match_sample_lists` does for samples."""
     if not analysis.exclude_sites:
         return []
     known = pd.Index(sites).append(without_suffix(pd.Index(sites)))
@@ -61,6 +67,10 @@ def match_site_lists(sites: Sequence[str] | pd.Index, analysis: Exclusions) -> l
 
 
 def _matches(key: str, entries: Sequence[Any], count: Callable[[list[str]], int], known: Any) -> list[str]:
+    """Return a sentence for each list, with the `count` of its ids that match. Stop if that is 0.
+
+    `known` holds the matrix's ids, of which the error shows a few.
+    """
     sentences = []
     for name, ids in id_lists(entries):
         if not (found := count(ids)):
@@ -74,7 +84,7 @@ def _matches(key: str, entries: Sequence[Any], count: Callable[[list[str]], int]
 
 
 def on_excluded_chromosomes(sites: pd.Index, analysis: Exclusions) -> np.ndarray:
-    """(sites,) whether the manifest puts each on one of `exclude_chromosomes`."""
+    """Return a (sites,) mask of the sites that the manifest puts on one of `exclude_chromosomes`."""
     if not (analysis.exclude_chromosomes and analysis.manifest):
         return np.zeros(len(sites), bool)
     chromosomes = read_manifest(analysis.manifest, analysis.manifest_columns, sites)["chromosome"]
@@ -107,7 +117,7 @@ def tested_rows(sites: Sequence[str] | pd.Index, analysis: Exclusions) -> np.nda
 
 
 def note_chromosomes(tables: Sequence[pd.DataFrame | None], analysis: Exclusions) -> None:
-    """In results tables of the same sites, give those of the excluded chromosomes their own note."""
+    """Set the `note` of the sites on excluded chromosomes, in place. The tables must have the same sites."""
     present = [table for table in tables if table is not None]
     if (excluded := on_excluded_chromosomes(present[0].index, analysis)).any():
         for table in present:

@@ -14,11 +14,11 @@ from ewasmi.model.covariates import Covariates, columns
 from ewasmi.stats.linalg import orthonormal
 
 _ABSORBED = 0.25
-"""The share of the exposure's variance that components may take without a warning."""
+"""A warning is given if the components explain at least this share of the exposure's variance."""
 
 
 def hidden_columns(settings: Settings, samples: int) -> int:
-    """The most columns that these settings add to the model."""
+    """Return the most columns that components and surrogate variables can add to the model."""
     wanted = settings.surrogate_variables
     return settings.principal_components + (most_auto(samples) if wanted == "auto" else wanted)
 
@@ -26,7 +26,10 @@ def hidden_columns(settings: Settings, samples: int) -> int:
 def with_hidden_structure(
     covariates: Covariates, sites: Sites, settings: Settings, findings: dict[str, Any]
 ) -> Covariates:
-    """With the components and surrogate variables as complete confounders. `findings` is added to."""
+    """Return the covariates with any components and surrogate variables added as complete confounders.
+
+    Their diagnostics are added to `findings`.
+    """
     if count := settings.principal_components:
         components, _ = principal_components(sites, count + 1)
         if len(components) <= count:
@@ -44,14 +47,19 @@ def with_hidden_structure(
 
 
 def absorption(covariates: Covariates, components: np.ndarray) -> str:
-    """A warning, if these (components, samples) hold much of what the confounders leave of the exposure."""
+    """Return a warning if the (components, samples) explain much of the exposure, or else an empty string.
+
+    The measure is their largest squared canonical correlation with the exposure's columns, given the complete
+    confounders. It is adjusted for the number of components, as an adjusted R^2 is.
+    """
     known = covariates.exposure_known
-    narrow = orthonormal(covariates.fixed[:, known])
+    confounders = orthonormal(covariates.fixed[:, known])
     tested, hidden = (
-        orthonormal(np.concatenate([narrow, rows[:, known]]))[len(narrow) :]
+        orthonormal(np.concatenate([confounders, rows[:, known]]))[len(confounders) :]
         for rows in (covariates.tested_columns(), components)
     )
-    share, df = np.linalg.svdvals(tested @ hidden.T).max(initial=0) ** 2, known.sum() - len(narrow)
+    share = np.linalg.svdvals(tested @ hidden.T).max(initial=0) ** 2
+    df = known.sum() - len(confounders)
     if (share := 1 - (1 - share) * df / max(df - len(hidden), 1)) < _ABSORBED:
         return ""
     return (
@@ -61,10 +69,8 @@ def absorption(covariates: Covariates, components: np.ndarray) -> str:
 
 
 def _explained(score: np.ndarray, variable: Variable) -> float:
-    """The R^2 of a (samples,) score on a variable, among those who have it."""
+    """Return the R^2 of a (samples,) surrogate variable on a variable, among the samples that have it."""
     rows = ~variable.missing
-    basis, centred = (
-        orthonormal(np.vstack([rows, columns(variable)])[:, rows]),
-        score[rows] - score[rows].mean(),
-    )
+    basis = orthonormal(np.vstack([rows, columns(variable)])[:, rows])
+    centred = score[rows] - score[rows].mean()
     return float(((basis @ centred) ** 2).sum() / (centred @ centred))

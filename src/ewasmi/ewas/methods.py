@@ -1,4 +1,4 @@
-"""The methods. Each is one object, which holds all in which it differs from the others."""
+"""The table of methods. A `Method` holds everything in which one method differs from the others."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,31 +16,30 @@ from ewasmi.stats.multinomial import fit_multinomial, probabilities
 @dataclass(frozen=True)
 class Method:
     plan: Callable[[Study], Plan]
-    """Called only if a variable of the model has gaps."""
+    """Makes the method's plan. It is called only if a variable of the model has gaps."""
     sentence: str
-    """For the methods paragraph. It may name {bins}, {bin_size} and {selected}."""
+    """The method's description in the methods paragraph. It may use {bins}, {bin_size} and {selected}."""
     imputes: bool = True
     draws: bool = True
     """Whether it draws data sets from the paper's imputation models, with sites among the predictors."""
     fits_own_sites: bool = True
-    """Whether each site is in the model that imputes for it. If not, its estimate is diluted."""
+    """Whether each site is a predictor in its own imputation model. If not, its estimate is biased to 0."""
 
     @property
     def caution(self) -> str:
-        """A warning for the report; empty if the method needs none."""
+        """The method's warning for the report, or an empty string if it needs none."""
         return "" if self.fits_own_sites else _DILUTED
 
 
 def _score_bins(study: Study) -> Plan:
-    variables, rng, covariates = (
-        study.sizing.scored,
-        generator(study.settings.seed, bins.FOLDS),
-        study.covariates,
-    )
+    """Return the default method's plan, and record each variable's methylation score in the findings."""
+    variables = study.sizing.scored
+    rng = generator(study.settings.seed, bins.FOLDS)
+    covariates = study.covariates
     groups = covariates.cohort.groups
-    scores = (
-        cross_fitted_scores(study.sites, covariates.predictors(), variables, groups, rng) if variables else []
-    )
+    scores = []
+    if variables:
+        scores = cross_fitted_scores(study.sites, covariates.predictors(), variables, groups, rng)
     for variable, score in zip(variables, scores, strict=True):
         used = bool(len(score.columns))
         record = {"used": used, "out_of_fold_r2": score.out_of_fold_r2, "sites": score.sites}
@@ -51,7 +50,10 @@ def _score_bins(study: Study) -> Plan:
 
 
 def _ipw(study: Study) -> Plan:
-    """The complete cases, weighted by a logistic model of being one on all that is complete."""
+    """Return the plan that weights each complete case by the inverse of its probability of being complete.
+
+    That probability comes from a logistic regression on the complete predictors.
+    """
     covariates = study.covariates
     design, complete = covariates.predictors().T, covariates.complete
     for variable in (*covariates.incomplete, *covariates.auxiliary):

@@ -21,12 +21,12 @@ class Outcome:
     results: pd.DataFrame
     """The results table, indexed by site, in input order."""
     complete_case: pd.DataFrame | None
-    """The same table from the complete cases; None if `results` is that, or if they are too few."""
+    """The complete cases' results table. It is None if `results` is that table, or if they are too few."""
     terms: tuple[str, ...]
     """The exposure's terms, which begin the names of their columns."""
     cohort: Cohort
     imputed: dict[str, np.ndarray]
-    """Some (imputations, missing samples) draws of each variable, coded as its values are."""
+    """Some (imputations, missing samples) draws of each imputed variable, coded as its `values` are."""
     record: dict[str, Any]
     """What `run.json` holds."""
 
@@ -34,12 +34,12 @@ class Outcome:
 def conclude(
     planned: Planned, moments: list[np.ndarray], read: Reader, sites: pd.Index, settings: Settings
 ) -> Outcome:
-    """Pool the bins' moments, and return the tables with their record.
+    """Pool the bins' moments, and return the results tables with the content of `run.json`.
 
     Parameters
     ----------
     moments
-        Those of the plan, and then those of the complete cases if they are to be compared with it.
+        One array for each of `planned.plans`, in the order of that plan's `rows`.
     sites
         The id of each row of the store.
     """

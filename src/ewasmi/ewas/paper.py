@@ -26,7 +26,11 @@ _NO_ROWS = np.empty(0, int)
 
 
 def check_model(covariates: Covariates, method: str) -> None:
-    """Stop at a model that these methods' imputations would not be compatible with."""
+    """Stop if the analysis has a feature that the paper's imputation models lack.
+
+    These are an interaction or transformation of an incomplete variable, methylation as a predictor, and
+    related samples.
+    """
     incomplete = {variable.name for variable in covariates.incomplete}
     gappy = (term for term in covariates.codings if incomplete & set(variables_of([term])))
     lacked = [label_of(term) for term in gappy if len(term) > 1 or term[0].tree not in incomplete]
@@ -41,13 +45,19 @@ def check_model(covariates: Covariates, method: str) -> None:
 
 
 def separate(study: Study) -> Plan:
+    """Return the plan in which each site has an imputation model of its own."""
     plan, data_sets, model = _start(study, guarded=True)
     return replace(plan, engine=RunPerSite(data_sets, model, study.settings.seed), rows=study.sites.rows)
 
 
 def random_bins(study: Study, carried_rows: np.ndarray = _NO_ROWS) -> Plan:
+    """Return the plan in which each random bin of sites has an imputation model that holds those sites.
+
+    The sites of `carried_rows` are added to every bin's model, and are tested in a last bin of their own.
+    """
     plan, data_sets, model = _start(study)
-    carried, shuffled = _as_predictors(study, model, carried_rows), study.sites.rows
+    carried = _as_predictors(study, model, carried_rows)
+    shuffled = study.sites.rows
     return replace(
         plan,
         engine=RunPerBin(data_sets, model, study.settings.seed, carried_rows, carried),
@@ -57,18 +67,22 @@ def random_bins(study: Study, carried_rows: np.ndarray = _NO_ROWS) -> Plan:
 
 
 def wu_bins(study: Study) -> Plan:
+    """Return the plan of `random_bins`, with up to half of each model's sites chosen by forward selection."""
     return random_bins(study, _wu_rows(study, study.sizing.bin_size // 2))
 
 
 def naive(study: Study) -> Plan:
+    """Return the plan with one imputation model, which holds the strongest complete-case hits."""
     return _one_run(study, _complete_case_hits(study, _shared_room(study)))
 
 
 def wu(study: Study) -> Plan:
+    """Return the plan with one imputation model, which holds the sites chosen by forward selection."""
     return _one_run(study, _wu_rows(study, _shared_room(study)))
 
 
 def pca(study: Study) -> Plan:
+    """Return the plan with one imputation model, which holds the leading principal components."""
     first = study.settings.principal_components  # These are covariates already.
     components, distinct = principal_components(study.sites, len(study.covariates.complete))
     count = min(max(distinct - first, 1), _shared_room(study))
@@ -79,50 +93,58 @@ def pca(study: Study) -> Plan:
 
 
 def _one_run(study: Study, rows: np.ndarray, *others: np.ndarray) -> Plan:
+    """Impute once, from the sites of these rows and any (columns, samples) `others`, and return the plan."""
     plan, data_sets, model = _start(study)
-    sites, seed = np.concatenate([_as_predictors(study, model, rows), *others])[None], study.settings.seed
-    engine: Engine = OneRun(data_sets, model, seed, tuple(impute(model, sites, generator(seed, bins.SHARED))))
+    sites = np.concatenate([_as_predictors(study, model, rows), *others])[None]
+    seed = study.settings.seed
+    values = tuple(impute(model, sites, generator(seed, bins.SHARED)))
+    engine: Engine = OneRun(data_sets, model, seed, values)
     return replace(plan, engine=engine)
 
 
 def _as_predictors(study: Study, model: ImputationModel, rows: np.ndarray) -> np.ndarray:
+    """Return the (sites, samples) predictors for these rows of the store, and record the rows as selected."""
     study.findings["selected_rows"] = rows.tolist()
     block = study.sites.take(rows)
     return as_predictors(model, block.values, block.present)
 
 
 def _start(study: Study, guarded: bool = False) -> tuple[Plan, DataSets, ImputationModel]:
-    """A plan that lacks only its engine, and what the engine is made from."""
-    covariates, settings, variables = study.covariates, study.settings, study.sizing.targets
+    """Return a plan whose engine the caller replaces, and the design and imputation model for that engine.
+
+    Under least squares, the tail correction makes its second test only if `guarded`. See `Tails.guarded`.
+    """
+    covariates = study.covariates
+    settings = study.settings
+    variables = study.sizing.targets
     plan = study.weighted(np.empty((0, len(covariates.complete))))
     if plan.tails and not guarded and settings.regression == "least_squares":
         plan = replace(plan, tails=replace(plan.tails, guarded=False))
 
-    fixed, targets = covariates.predictors(), []
+    fixed = covariates.predictors()
+    targets = []
     for variable, shift in zip(variables, study.sizing.shifts, strict=True):
-        targets.append(
-            new_target(
-                variable.name, len(variable.levels), variable.kind == "ordinal", variable.values, shift
-            )
-        )
+        ordinal = variable.kind == "ordinal"
+        targets.append(new_target(variable.name, len(variable.levels), ordinal, variable.values, shift))
         if lost := len(fixed) - len(orthonormal(fixed[:, ~variable.missing])):
             study.fallbacks[f"predictors that the observed rows of {variable.name} say nothing about"] += lost
-    rng, confounders = generator(settings.seed, bins.BASE), len(orthonormal(covariates.fixed)) - 1
+    rng = generator(settings.seed, bins.BASE)
+    confounders = len(orthonormal(covariates.fixed)) - 1
     model = fit_base(fixed, targets, settings.imputer, settings.imputations, rng, confounders)
     if settings.thinning != "auto":
         model = replace(model, thinning=settings.thinning)
     study.findings.update(chains=model.chains, burn_in=model.burn_in, thinning=model.thinning)
 
-    samples, first = np.argsort(~covariates.complete, kind="stable"), covariates.complete.sum()
-    known, names, gaps, column = (
-        np.nan_to_num(covariates.varying[:, samples]),
-        [v.name for v in variables],
-        [],
-        0,
-    )
+    samples = np.argsort(~covariates.complete, kind="stable")
+    first = covariates.complete.sum()
+    known = np.nan_to_num(covariates.varying[:, samples])
+    names = [v.name for v in variables]
+    gaps = []
+    column = 0
     for term, coding in covariates.codings.items():
         if label_of(term) in names:
-            at, centre = names.index(label_of(term)), float(covariates.centres[column, 0])
+            at = names.index(label_of(term))
+            centre = float(covariates.centres[column, 0])
             positions = np.flatnonzero(variables[at].missing[samples[first:]])
             gaps.append(Gap(at, column, len(variables[at].levels), centre, positions))
         column += len(coding.names)
@@ -132,7 +154,10 @@ def _start(study: Study, guarded: bool = False) -> tuple[Plan, DataSets, Imputat
 
 
 def _complete_case_hits(study: Study, most: int) -> np.ndarray:
-    """The rows of the strongest Bonferroni-significant sites."""
+    """Return the store's rows of up to `most` complete-case hits, with the strongest first.
+
+    A hit passes the Bonferroni threshold for `selection_alpha`.
+    """
     hits = np.empty(0, int)
     if plan := study.unimputed:
         settings = study.settings.model_copy(update={"alpha": study.settings.selection_alpha})
@@ -148,8 +173,12 @@ def _complete_case_hits(study: Study, most: int) -> np.ndarray:
 
 
 def _wu_rows(study: Study, most: int) -> np.ndarray:
-    """The sites that predict the model's least complete variable, in the complete cases."""
-    hits, complete = _complete_case_hits(study, CANDIDATES), study.covariates.complete
+    """Return the store's rows of up to `most` sites that predict the model's least complete variable.
+
+    They are chosen from the complete-case hits, by forward selection in the complete cases.
+    """
+    hits = _complete_case_hits(study, CANDIDATES)
+    complete = study.covariates.complete
     if not len(hits):
         return hits
     target = max(study.covariates.incomplete, key=lambda variable: variable.missing.sum())
@@ -173,5 +202,9 @@ def _wu_rows(study: Study, most: int) -> np.ndarray:
 
 
 def _shared_room(study: Study) -> int:
-    """With more predictors than half the rows, a model's draws are mostly noise."""
+    """Return the most sites or components that a single imputation model for all sites may hold.
+
+    That is half of `Sizing.room`. With more predictors than half its samples, a model's draws are mostly
+    noise.
+    """
     return max(study.sizing.room // 2, 1)

@@ -1,4 +1,4 @@
-"""Making the plan of an analysis: all that is worked out once, before the bins."""
+"""Making the plan of an analysis, which holds everything that is computed once, before the bins."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -41,7 +41,7 @@ from ewasmi.stats.tails import inflation
 
 @dataclass(frozen=True)
 class Planned:
-    """A plan, and what the gather needs beside the bins."""
+    """An analysis's plans, with the other things that are needed to pool and report their bins."""
 
     plans: tuple[Plan, ...]
     """The method's plan, and then that of the complete cases, with the same bins.
@@ -60,13 +60,14 @@ class Planned:
     def summary(self, moments: np.ndarray, results: Results, sites: pd.Index) -> dict[str, Any]:
         """Return the analysis's part of `run.json`: what was done and found, with every fallback counted."""
         plan, table, findings = self.plan, results.table, dict(self.findings)
-        fallbacks, fitted = Counter(findings["fallbacks"]), table["p"].notna().to_numpy()
+        fallbacks = Counter(findings["fallbacks"])
+        fitted = table["p"].notna().to_numpy()
         needed = None
         if findings.pop("sites_predict"):
-            gappy, constant = moments["n"] < len(self.cohort.ids), moments["note"] == CONSTANT
-            fallbacks["sites whose missing values were filled in for the imputation model"] += int(
-                gappy.sum()
-            )
+            gappy = moments["n"] < len(self.cohort.ids)
+            constant = moments["note"] == CONSTANT
+            filled_in = int(gappy.sum())
+            fallbacks["sites whose missing values were filled in for the imputation model"] += filled_in
             fallbacks["constant sites left out of the imputation model"] += int(constant.sum())
         if findings.pop("draws") and fitted.any():
             fmi = table.loc[fitted, [f"{term}_fmi" for term in self.terms]].to_numpy().max(axis=1)
@@ -89,26 +90,26 @@ class Planned:
 
 
 def size_up(cohort: Cohort, settings: Settings) -> tuple[Covariates, Sizing]:
-    """The model's columns and sizes. Stop at any fault of the model or the cohort, without reading a site."""
-    if (
-        clusters := cohort.clusters
-    ) is not None:  # A subset or a simulation's mask may have left more to fill.
-        variables, auxiliary = (
-            tuple(filled_within(v, clusters) for v in own) for own in (cohort.variables, cohort.auxiliary)
-        )
+    """Return the model's columns and the analysis's sizes, without reading a site.
+
+    Stop at any fault of the model or the cohort.
+    """
+    if (clusters := cohort.clusters) is not None:
+        # A subset or a simulation's mask may have left more gaps that can be filled from the same cluster.
+        variables = tuple(filled_within(variable, clusters) for variable in cohort.variables)
+        auxiliary = tuple(filled_within(variable, clusters) for variable in cohort.auxiliary)
         cohort = replace(cohort, variables=variables, auxiliary=auxiliary)
-    covariates, method = (
-        build_covariates(cohort, parse(settings.model, settings.exposure)),
-        METHODS[settings.method],
-    )
+    covariates = build_covariates(cohort, parse(settings.model, settings.exposure))
+    method = METHODS[settings.method]
     if method.imputes:
         check_observed_in_groups(covariates, settings.variables)
     check_collinearity(covariates)
     check_combination(covariates, settings)
-    terms, width = covariates.terms, covariates.width + hidden_columns(settings, len(cohort.ids))
+    terms = covariates.terms
+    width = covariates.width + hidden_columns(settings, len(cohort.ids))
     contrasts = np.concatenate([np.eye(len(terms)), contrast_weights(settings.contrasts, terms)])
     if not method.imputes or not covariates.incomplete:
-        shifts([], settings)
+        shifts([], settings)  # Refuses a `delta`, since nothing is imputed.
         check_complete_cases(covariates, width)
         return covariates, Sizing(contrasts, [], [], [], 0, SHARED_BLOCK)
 
@@ -125,12 +126,16 @@ def size_up(cohort: Cohort, settings: Settings) -> tuple[Covariates, Sizing]:
 
 
 def make_plan(cohort: Cohort, read: Reader, rows: np.ndarray, settings: Settings) -> Planned:
-    """Plan the analysis of these rows of the store. Random bins are cut from their order, so shuffle them."""
-    (covariates, sizing), method = size_up(cohort, settings), METHODS[settings.method]
+    """Return the plans for testing these rows of the store.
+
+    Random bins are cut from `rows` in order, so they should be shuffled, as `tested_rows` returns them.
+    """
+    (covariates, sizing) = size_up(cohort, settings)
+    method = METHODS[settings.method]
     preparation = Preparation(cohort.columns, settings.outliers, settings.winsorise_fraction, settings.scale)
     sites = Sites(read, preparation, rows)
     if settings.scale == "m_value":
-        for _ in sites.blocks():  # A value that is no beta must stop the run before the fan-out.
+        for _ in sites.blocks():  # A value outside 0 to 1 must stop the run here, and not in every bin job.
             pass
     draws = method.draws and bool(sizing.targets)
     findings = {

@@ -27,18 +27,22 @@ from ewasmi.stats.reml import Profile, Spectrum
 
 @dataclass(frozen=True)
 class Regression:
+    """The fitter of an analysis, with what the imputation and the tail correction need to know of it."""
+
     fitter: Fitter
     levers: np.ndarray
-    """(terms, rows) the weights of a null site's values in its estimate, up to scale."""
+    """(terms, rows) the weights with which a site's values enter its estimate when it has no effect, up to a
+    constant factor."""
     spectrum: Spectrum | None = None
-    """Of the samples' relatedness, if they have any."""
+    """The eigendecomposition of the samples' relationship matrix, or None if they are unrelated."""
     clusters: tuple[np.ndarray, ...] = ()
-    """With a random intercept, the (clusters, size) samples of each size."""
+    """With a random intercept, the (clusters, size) indices of the samples, for each size of cluster."""
 
 
 def check_combination(covariates: Covariates, settings: Settings) -> None:
     """Stop at a regression that cannot go with the formula, or with the samples' relatedness."""
-    related, plain = covariates.cohort.groups is not None, settings.regression == "least_squares"
+    related = covariates.cohort.groups is not None
+    plain = settings.regression == "least_squares"
     refusals = [
         (
             covariates.response and (related or not plain or settings.moderated or settings.method == "ipw"),
@@ -47,13 +51,13 @@ def check_combination(covariates: Covariates, settings: Settings) -> None:
         ),
         (
             related and settings.moderated,
-            "`moderated` shrinks one variance, and a random intercept or a pedigree gives a site two. Remove "
-            "it.",
+            "`moderated` shrinks one variance, and a random intercept or a pedigree gives a site two. "
+            "Remove it.",
         ),
         (
             related and settings.method == "ipw",
-            "`method: ipw` takes samples to be independent. With a random intercept or a pedigree, use the "
-            "default.",
+            "`method: ipw` takes samples to be independent. "
+            "With a random intercept or a pedigree, use the default.",
         ),
         (
             related and settings.sandwich not in (None, "HC3"),
@@ -66,9 +70,8 @@ def check_combination(covariates: Covariates, settings: Settings) -> None:
             raise InputError(reason)
     if related:
         samples = np.arange(len(covariates.complete))
-        columns = np.where(
-            np.isnan(covariates.varying), np.nanmean(covariates.varying, 1, keepdims=True), covariates.varying
-        )
+        means = np.nanmean(covariates.varying, 1, keepdims=True)
+        columns = np.where(np.isnan(covariates.varying), means, covariates.varying)
         _spectrum(covariates.cohort, samples, np.concatenate([covariates.fixed, columns]))
 
 
@@ -80,8 +83,20 @@ def regression(
     contrasts: np.ndarray,
     weights: np.ndarray | None,
 ) -> Regression:
-    """For a stack of these samples of the cohort, with these (samples,) weights if any."""
-    k, cohort, prior = contrasts.shape[1], covariates.cohort, stack.incomplete.prior
+    """Return the regression that the settings and the formula ask for, set up for this stack.
+
+    Parameters
+    ----------
+    samples
+        (samples,) indices into the cohort, in the order of the stack.
+    contrasts
+        (terms and contrasts, terms) the weights of each reported estimate.
+    weights
+        (samples,) inverse probability weights, or None.
+    """
+    k = contrasts.shape[1]
+    cohort = covariates.cohort
+    prior = stack.incomplete.prior
     if response := covariates.response:
         outcome = response.values[samples, None]
         families: dict[str, Family] = {"linear": LinearOutcome(outcome), "logistic": Logistic(outcome)}
@@ -90,9 +105,8 @@ def regression(
         return Regression(likelihood, residuals.T)
 
     totals = None if weights is None else weights[:, None]
-    levers = stack.predict(stack.products(totals, prior).factor().last(k))[..., 0] * (
-        1 if weights is None else weights
-    )
+    inverse_rows = stack.products(totals, prior).factor().last(k)
+    levers = stack.predict(inverse_rows)[..., 0] * (1 if weights is None else weights)
     spectrum, clusters = None, []
     errors: Robust = Sandwich(
         "HC0" if settings.regression == "robust" else settings.sandwich or "HC3",
@@ -114,7 +128,10 @@ def regression(
 
 
 def _spectrum(cohort: Cohort, samples: np.ndarray, design: np.ndarray) -> Spectrum:
-    """Of these samples' relatedness. Stop if their (p, samples) design leaves nothing to estimate it from."""
+    """Return the eigendecomposition of these samples' relationship matrix.
+
+    Stop if the variance of the random effect cannot be estimated beside the (p, samples) design.
+    """
     if cohort.clusters is not None:
         blocks = [
             (rows, np.ones((*rows.shape, rows.shape[1])))
@@ -126,15 +143,17 @@ def _spectrum(cohort: Cohort, samples: np.ndarray, design: np.ndarray) -> Spectr
         for members, matrices in cohort.families:
             for rows, matrix in zip(place[members], matrices, strict=True):
                 by_size[(rows >= 0).sum()].append((rows[rows >= 0], matrix[np.ix_(rows >= 0, rows >= 0)]))
-        sizes = [own for size, own in sorted(by_size.items()) if size]
-        blocks = [(np.array([rows for rows, _ in own]), np.array([one for _, one in own])) for own in sizes]
+        groups = [group for size, group in sorted(by_size.items()) if size]
+        blocks = [
+            (np.array([rows for rows, _ in group]), np.array([one for _, one in group])) for group in groups
+        ]
     spectrum = Spectrum.of(blocks)
     rotated = spectrum.rotate(orthonormal(design).T).T[None]
     [information] = Profile(spectrum.values, rotated, np.zeros((1, len(samples))), np.zeros(1)).information()
     if information[0, 0] < 1e-6 or np.linalg.det(information) < 1e-8 * np.prod(np.diag(information)):
         raise InputError(
-            "pedigree: no two of the samples analysed are blood relatives. Check that it uses the samples' "
-            "ids."
+            "pedigree: no two of the samples analysed are blood relatives. "
+            "Check that it uses the samples' ids."
             if cohort.families
             else "model: the random intercept cannot be estimated. Some of its groups must hold several "
             "samples, and the other terms must not tell all its groups apart. Remove it, or those terms."

@@ -15,7 +15,8 @@ from ewasmi.stats.pooling import JOINT_TESTS, rubin
 from ewasmi.stats.tails import benjamini_hochberg, f_tail
 
 WALD_IMPUTATIONS = 25
-"""For each term. With fewer, the between covariance is too rough to invert, and D1 is the default."""
+"""The imputations for each term that `joint_test: auto` needs to choose the Wald test. With fewer, the
+between-imputation covariance is too noisy to invert, and it chooses D1."""
 _POOLED_BYTES = 4_000_000
 """The size of the moments that are pooled at once."""
 
@@ -25,10 +26,12 @@ class Results:
     table: pd.DataFrame
     """One row for each site of the store, in its order."""
     tested: int
+    """The number of sites that have a result."""
     threshold: float
+    """The Bonferroni threshold for p."""
     joint_test: str
     facts: dict[str, Any]
-    """Whatever else `run.json` says of the pooling."""
+    """Further entries for `run.json`: the prior of the variances, if they are moderated."""
 
 
 def pool(
@@ -39,18 +42,21 @@ def pool(
     imputations: int,
     settings: Settings,
 ) -> Results:
-    """Apply Rubin's rules, the joint test, Bonferroni and the false discovery rate.
+    """Return the results table, from Rubin's rules, the joint test and the corrections for multiple testing.
 
     Parameters
     ----------
     rows
-        The table's row for each of the moments. The others of its `sites` rows are excluded sites.
+        The table's row for each of the moments.
+    sites
+        The number of rows in the table. Those not in `rows` are marked as excluded.
     """
     test: str = settings.joint_test
     if imputations == 1 or test == "auto":
         single = imputations == 1 or len(terms) == 1
         test = "wald" if single or imputations >= WALD_IMPUTATIONS * len(terms) else "D1"
-    fitted, facts = np.flatnonzero(moments["note"] == FITTED), {}
+    fitted = np.flatnonzero(moments["note"] == FITTED)
+    facts = {}
     weights = np.concatenate([np.eye(len(terms)), contrast_weights(settings.contrasts, terms)])
     contrasts = dict(zip([*terms, *settings.contrasts], weights, strict=True))
     if settings.moderated:
@@ -61,10 +67,10 @@ def pool(
     step = max(_POOLED_BYTES // moments.itemsize, 1)
     for start in range(0, max(len(fitted), 1), step):
         some = fitted[start : start + step]
-        own = moments[some].view(np.recarray)
+        chunk = moments[some].view(np.recarray)
         if settings.moderated:
-            _moderate(own, *prior, df.sum())
-        for name, values in _statistics(own, contrasts, imputations, test).items():
+            _moderate(chunk, *prior, df.sum())
+        for name, values in _statistics(chunk, contrasts, imputations, test).items():
             if name not in columns:
                 columns[name] = np.full(sites, np.nan)
             columns[name][rows[some]] = values
@@ -74,7 +80,9 @@ def pool(
     fdr[rows[fitted]] = benjamini_hochberg(p[rows[fitted]])
     tests = len(fitted) if settings.bonferroni_tests == "auto" else settings.bonferroni_tests
     threshold = settings.alpha / max(tests, 1)
-    n, n_observed, note = np.zeros(sites, int), np.zeros(sites, int), np.full(sites, EXCLUDED)
+    n = np.zeros(sites, int)
+    n_observed = np.zeros(sites, int)
+    note = np.full(sites, EXCLUDED)
     n[rows], n_observed[rows], note[rows] = moments["n"], moments["n_observed"], moments["note"]
     first = {
         "n": n,
@@ -89,9 +97,12 @@ def pool(
 
 
 def _moderate(moments: np.recarray, variance: float, df: float, most_df: float) -> None:
-    """Put each site's posterior variance in the place of its own (Smyth 2004, section 3)."""
-    own = moments.df[:, 0]
-    ratio = (own + df * variance / moments.variance) / (own + df)
+    """Replace each site's residual variance by its posterior value, in place (Smyth 2004, section 3).
+
+    `variance` and `df` are the prior's. The total degrees of freedom are capped at `most_df`.
+    """
+    residual_df = moments.df[:, 0]
+    ratio = (residual_df + df * variance / moments.variance) / (residual_df + df)
     moments.within *= ratio[:, None, None]
     moments.between *= ratio[:, None, None]
     moments.wald /= ratio
@@ -102,19 +113,23 @@ def _moderate(moments: np.recarray, variance: float, df: float, most_df: float) 
 def _statistics(
     moments: np.recarray, contrasts: dict[str, np.ndarray], imputations: int, test: str
 ) -> dict[str, np.ndarray]:
-    """A test's standard error is divided by its `credit`, so that its interval and its p-value agree."""
+    """Return the (sites,) columns of the results table that hold estimates and tests, by name.
+
+    Each standard error is divided by its test's `credit`, so that the interval agrees with the corrected
+    p-value.
+    """
     columns: dict[str, np.ndarray] = {}
-    weights, terms = np.array(list(contrasts.values())), moments.estimate.shape[1]
-    within, between = variances(weights, moments.within), variances(weights, moments.between)
+    weights = np.array(list(contrasts.values()))
+    terms = moments.estimate.shape[1]
+    within = variances(weights, moments.within)
+    between = variances(weights, moments.between)
     for at, name in enumerate(contrasts):
         pooled = rubin(
             moments.estimate @ weights[at], within[:, at], between[:, at], imputations, moments.df[:, at]
         )
         se = pooled.se / moments.credit[:, at]
-        tail, margin = (
-            f_tail((pooled.estimate / se) ** 2, 1, pooled.df),
-            special.stdtrit(pooled.df, 0.975) * se,
-        )
+        tail = f_tail((pooled.estimate / se) ** 2, 1, pooled.df)
+        margin = special.stdtrit(pooled.df, 0.975) * se
         columns |= {
             f"{name}_estimate": pooled.estimate,
             f"{name}_se": se,
@@ -126,7 +141,9 @@ def _statistics(
             f"{name}_mc_error": np.sqrt(moments.chance[:, at]),
         }
         if at == 0:  # The Wald test of one term is that term's t test.
-            statistic, df, joint = pooled.estimate**2 / pooled.total, pooled.df, tail
+            statistic = pooled.estimate**2 / pooled.total
+            df = pooled.df
+            joint = tail
     credit = moments.credit[:, -1]
     if terms > 1 or test != "wald":
         statistic, df = JOINT_TESTS[test](moments, imputations)

@@ -20,40 +20,56 @@ from ewasmi.stats.linalg import orthonormal, whitener
 
 FOLDS = 10
 SIZES = (2, 5, 10, 20, 40, 80, 160)
+"""The numbers of sites from which cross-validation chooses."""
 PENALTIES = np.array([0.1, 0.5, 2.5])
-"""For each training row."""
+"""The ridge penalties from which it chooses. Each is multiplied by the number of training samples."""
 CLIP = 5
-"""Standardised values are held within this, so that one outlier cannot select a site or swing a score."""
+"""Standardised values are clipped at this size, so that one outlier cannot select a site or swing a score."""
 SIGNAL = 3.5
-"""The z statistic of the out-of-fold correlation that a score needs. Cross-fitting widens its null spread."""
+"""A score is used only if the z statistic of its out-of-fold correlation exceeds this. It is high because
+cross-fitting widens the statistic's null distribution."""
 _LEFT_OUT = list(combinations_with_replacement(range(FOLDS), 2))
+"""Each pair of folds that is left out of a fit. A pair of equal folds leaves out one."""
 
 
 @dataclass(frozen=True)
 class Score:
+    """The methylation score of one variable."""
+
     columns: np.ndarray
-    """(up to the variable's width, samples), standardised. A level with no signal has none."""
+    """(columns, samples) standardised. Each of the variable's columns that can be predicted gives one."""
     out_of_fold_r2: float
-    """The share of what the covariates leave that it predicts, for the best-predicted level."""
+    """The squared partial correlation with the variable, given the covariates, for the best-predicted
+    level."""
     sites: int
-    """The median number in a fold's predictor."""
+    """The median, over the folds, of the number of sites that predict that level."""
 
 
 @dataclass(frozen=True)
 class _Contrast:
-    """One column of a variable. Adjusted for the others, a level's is its contrast with the reference."""
+    """One column of a variable, which is to be predicted.
+
+    A level's indicator is adjusted for the other levels', which makes it a contrast with the reference level.
+    """
 
     folds: np.ndarray
+    """(samples,) each sample's fold."""
     observed: np.ndarray
+    """(samples,) whether the sample has the variable."""
     adjusters: np.ndarray
     """(columns, samples) the complete covariates, and the variable's other columns."""
     values: np.ndarray
+    """(samples,) the centred column, with 0 where it is missing."""
 
     def training(self, left_out: tuple[int, int]) -> np.ndarray:
+        """Return a (samples,) mask of those that have the variable and are in neither of these folds."""
         return self.observed & (self.folds != left_out[0]) & (self.folds != left_out[1])
 
     def residuals(self, rows: np.ndarray, training: np.ndarray) -> np.ndarray:
-        """What a regression on the adjusters, fitted to the training rows, leaves in every sample."""
+        """Regress (rows, samples) values on the adjusters, and return the residuals of every sample.
+
+        Only the samples of the `training` mask are used in the fit.
+        """
         known = self.adjusters * training
         root, _ = whitener(known @ known.T)
         return rows - (rows @ known.T @ root.T @ root) @ self.adjusters
@@ -66,57 +82,71 @@ def cross_fitted_scores(
     groups: np.ndarray | None,
     rng: np.random.Generator,
 ) -> list[Score]:
-    """The score of each variable, given the (columns, samples) complete covariates.
+    """Return the score of each variable.
 
-    Samples of one of the (samples,) `groups` share a fold.
+    Parameters
+    ----------
+    fixed
+        (columns, samples) the complete covariates.
+    groups
+        (samples,) each sample's cluster or family, if any. The samples of a group share a fold.
     """
     contrasts = [_contrasts(variable, fixed, groups, rng) for variable in variables]
     weights = [
         contrast.residuals(contrast.values, training) * training
-        for own in contrasts
-        for contrast in own
+        for of_variable in contrasts
+        for contrast in of_variable
         for training in map(contrast.training, _LEFT_OUT)
     ]
     basis = orthonormal(fixed)
     rankings = iter(_screen(sites, basis, np.array(weights)).reshape(-1, len(_LEFT_OUT), _most(sites)))
     scores = []
-    for own in contrasts:
-        fits = [_predict(sites, basis, contrast, next(rankings)) for contrast in own]
-        columns = [column for column, r, _ in fits if r * np.sqrt(own[0].observed.sum()) > SIGNAL]
+    for of_variable in contrasts:
+        fits = [_predict(sites, basis, contrast, next(rankings)) for contrast in of_variable]
+        columns = [column for column, r, _ in fits if r * np.sqrt(of_variable[0].observed.sum()) > SIGNAL]
         _, best, size = max(fits, key=lambda fit: fit[1])
         scores.append(Score(np.reshape(columns, (-1, fixed.shape[1])), max(best, 0.0) ** 2, size))
     return scores
 
 
 def _most(sites: Sites) -> int:
+    """Return the largest number of sites that a score can use."""
     return min(SIZES[-1], len(sites.rows))
 
 
 def _contrasts(
     variable: Variable, fixed: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator
 ) -> list[_Contrast]:
-    # Observed and missing rows are each dealt evenly. The folds must not depend on the values.
+    """Assign the samples to folds, and return a `_Contrast` for each of the variable's columns."""
+    # Samples with and without the variable are each spread evenly. The folds must not depend on its values.
     groups = np.arange(len(variable.values)) if groups is None else groups
     seen = np.bincount(groups, ~variable.missing)
     folds = np.empty(len(seen), int)
     folds[np.lexsort((rng.random(len(folds)), -seen))] = np.arange(len(folds)) % FOLDS
     folds = folds[groups]
-    own = np.nan_to_num(scaled(variable))
+    coded = np.nan_to_num(scaled(variable))
     return [
-        _Contrast(folds, ~variable.missing, np.concatenate([fixed, np.delete(own, at, axis=0)]), own[at])
-        for at in range(len(own))
+        _Contrast(folds, ~variable.missing, np.concatenate([fixed, np.delete(coded, at, axis=0)]), coded[at])
+        for at in range(len(coded))
     ]
 
 
 def _clipped(block: Block, basis: np.ndarray) -> np.ndarray:
+    """Return the block's (sites, samples) values as float32, with gaps filled and outliers clipped."""
     single = filled(block.values, block.present, basis).astype(np.float32)
     return np.clip(single, -CLIP, CLIP, out=single)
 
 
 def _screen(sites: Sites, basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """For each row of weights, the store's rows of the sites most correlated with it, the best first."""
-    most, both = _most(sites), np.concatenate([basis, weights]).astype(np.float32)
-    strengths, rows = [np.empty((len(weights), 0), np.float32)], [np.empty((len(weights), 0), int)]
+    """Rank the sites by their partial correlation with each row of the (rankings, samples) `weights`.
+
+    Returns the store's rows of the best sites, as a (rankings, `_most`) array with the best first. The sites
+    are adjusted for the orthonormal rows of `basis`.
+    """
+    most = _most(sites)
+    both = np.concatenate([basis, weights]).astype(np.float32)
+    strengths = [np.empty((len(weights), 0), np.float32)]
+    rows = [np.empty((len(weights), 0), int)]
     last = sites.rows.max()
     for block_rows, block in sites.blocks():
         values = _clipped(block, basis)
@@ -136,7 +166,13 @@ def _screen(sites: Sites, basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _predict(
     sites: Sites, basis: np.ndarray, contrast: _Contrast, ranking: np.ndarray
 ) -> tuple[np.ndarray, float, int]:
-    """The standardised out-of-fold score, its partial correlation with the truth, and its median size."""
+    """Predict one column out of fold, from the (55, sites) `ranking` that `_screen` gives for it.
+
+    Returns
+    -------
+    The (samples,) standardised score, its partial correlation with the observed values, and the median number
+    of sites in a fold's predictor. The last two are 0 if the correlation is undefined.
+    """
     rows, ranking = np.unique(ranking, return_inverse=True)
     candidates = np.concatenate(
         [_clipped(sites.take(rows[start : start + 500]), basis) for start in range(0, len(rows), 500)]

@@ -6,28 +6,32 @@ from ewasmi.stats.linalg import whitener
 from ewasmi.stats.multinomial import fit_multinomial
 
 CANDIDATES = 100
+"""The selection chooses from at most this many complete-case hits."""
 _PRECISION = 1e-8
-"""Only enough to keep a separated fit finite."""
+"""A ridge penalty that is just large enough to keep the coefficients finite when the levels are separated."""
 
 
 def forward_selection(
     covariates: np.ndarray, candidates: np.ndarray, values: np.ndarray, levels: int, most: int
 ) -> list[int]:
-    """Add the candidate that lowers BIC most, until none does.
+    """Add the candidate that lowers BIC most, until none does or `most` are chosen.
 
     Parameters
     ----------
     covariates, candidates
-        (columns, samples). The covariates, with their intercept, are always in.
+        (columns, samples). The covariates include the intercept, and are in every model.
     values
-        (samples,) indices of the `levels` levels; or numbers, with `levels` 0.
+        (samples,) the variable to predict: indices of its levels, or numbers if `levels` is 0.
+
+    Returns
+    -------
+    The indices of the chosen candidates, in the order in which they were added.
     """
     penalty = max(levels - 1, 1) * np.log(len(values))
     chosen: list[int] = []
     design, remaining = covariates, list(range(len(candidates)))
-    [deviance], [start] = _deviances(
-        design[None], values, levels, np.zeros((max(levels - 1, 1), len(design)))
-    )
+    zeros = np.zeros((max(levels - 1, 1), len(design)))
+    [deviance], [start] = _deviances(design[None], values, levels, zeros)
     while remaining and len(chosen) < most:
         designs = np.stack([np.concatenate([design, candidates[[at]]]) for at in remaining])
         deviances, fits = _deviances(designs, values, levels, np.pad(start, ((0, 0), (0, 1))))
@@ -42,7 +46,11 @@ def forward_selection(
 def _deviances(
     designs: np.ndarray, values: np.ndarray, levels: int, start: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Minus twice each design's log-likelihood, and its coefficients."""
+    """Fit each of the (designs, p, samples) designs, by multinomial regression or by least squares.
+
+    Returns minus twice each log-likelihood, up to a constant, and the (designs, columns, p) coefficients.
+    There is a column for each level but the first, or one for a continuous variable.
+    """
     if levels:
         fit = fit_multinomial(designs.mT, np.eye(levels)[values.astype(int)], _PRECISION, start)
         return -2 * fit.log_posterior, fit.coefficients

@@ -1,4 +1,4 @@
-"""What is imputed, how large the bins are, and whether the observed rows can carry the models.
+"""Deciding what is imputed and how large the bins are, and checking that there are enough samples.
 
 None of this reads a site.
 """
@@ -16,33 +16,37 @@ from ewasmi.model.formula import variables_of
 
 LARGEST_AUTO_BIN = 150
 SEPARATE_BLOCK, SHARED_BLOCK = 50, 500
-"""The sites in a bin, for the methods whose bins only divide the work."""
+"""The sites in a bin under `separate`, and under the other methods that do not use `bin_size`."""
 SPARE_ROWS = 10
-"""The observed rows that the paper's imputation models need beyond their columns."""
+"""The paper's imputation models need this many more observed samples than they have columns."""
 SCORED_SHARE, SCORED_ROWS, SCORED_LEVELS = 0.05, 40, 8
-"""A variable gets a score if this share of it is missing, this many have it, and it has no more levels."""
+"""To get a score, a variable needs at least this share missing, at least this many observed samples, and at
+most this many levels."""
 
 
 @dataclass(frozen=True)
 class Sizing:
+    """What an analysis reports and imputes, and the size of its bins."""
+
     contrasts: np.ndarray
-    """(terms and contrasts, terms) the weights of what is reported."""
+    """(terms and contrasts, terms) the weights of each reported estimate."""
     targets: list[Variable]
     """The variables to impute, the most complete first."""
     shifts: list[np.ndarray]
-    """Each one's `delta`, for each of its columns."""
+    """For each target, the `delta` of each of its columns."""
     scored: list[Variable]
+    """The variables that get a methylation score."""
     room: int
-    """The most sites that the scarcest target's observed rows can carry."""
+    """The most sites that the imputation model of the least complete target has enough samples for."""
     bin_size: int
 
 
 def scorable(covariates: Covariates) -> list[Variable]:
-    """The variables that get a score.
+    """Return the incomplete variables that get a methylation score.
 
-    A score predicts linearly, and holds the very sites that a variable moves. It would flatten that
-    variable's curve or interaction at those sites. So such a variable gets none; and if it is tested, none
-    does.
+    A score is linear in the very sites that the variable affects, so it would flatten a curve or an
+    interaction at those sites. A variable with such a term therefore gets no score, and if it is tested, no
+    variable does.
     """
     linear = [variable for variable in covariates.incomplete if covariates.is_linear_in(variable)]
     curved = {v.name for v in covariates.incomplete} - {v.name for v in linear}
@@ -53,8 +57,13 @@ def scorable(covariates: Covariates) -> list[Variable]:
 
 
 def room_for_sites(scarcest: Variable, width: int, spare: int) -> int:
-    """The observed rows that are left beyond an imputation model's columns and `spare`. Stop if none is."""
-    if (room := (observed := int((~scarcest.missing).sum())) - width - spare) < 1:
+    """Return how many sites could be added to the imputation model of the least complete variable.
+
+    That is its observed samples, less the model's `width` columns and `spare`. Stop if it is below 1.
+    """
+    observed = int((~scarcest.missing).sum())
+    room = observed - width - spare
+    if room < 1:
         raise InputError(
             f"{scarcest.name!r} is observed in only {observed} samples, and its imputation model needs "
             f"{width + spare + 1} for its {width} columns. Drop it, or other terms."
@@ -63,7 +72,10 @@ def room_for_sites(scarcest: Variable, width: int, spare: int) -> int:
 
 
 def bin_size(settings: Settings, scarcest: Variable, room: int | None) -> int:
-    """`room` is None where a bin's sites do not share a model, so that any number of them will do."""
+    """Return the number of sites in a bin. Stop if the settings ask for more than `room`.
+
+    `room` is None if a bin's sites do not share an imputation model, so that there is no limit.
+    """
     if settings.method not in BINNED:
         return SEPARATE_BLOCK if settings.method == "separate" else SHARED_BLOCK
     if settings.bin_size == "auto":
@@ -75,17 +87,17 @@ def bin_size(settings: Settings, scarcest: Variable, room: int | None) -> int:
         return min(max(size // 5 * 5 or size, 1), room or LARGEST_AUTO_BIN)
     if room and settings.bin_size > room:
         raise InputError(
-            f"bin_size: {scarcest.name!r} is observed in {(~scarcest.missing).sum()} samples, which can "
-            "carry "
-            f"bins of at most {room} sites beside the other columns, not {settings.bin_size}. Lower it, or "
-            "use auto."
+            f"bin_size: {scarcest.name!r} is observed in {(~scarcest.missing).sum()} samples, "
+            f"which can carry bins of at most {room} sites beside the other columns, "
+            f"not {settings.bin_size}. Lower it, or use auto."
         )
     return settings.bin_size
 
 
 def check_complete_cases(covariates: Covariates, width: int) -> None:
     """Stop unless the complete cases can give a result."""
-    complete, remedy = covariates.complete, "Use a method that imputes, or drop terms."
+    complete = covariates.complete
+    remedy = "Use a method that imputes, or drop terms."
     if complete.sum() < width + 2:
         raise InputError(f"Only {complete.sum()} complete cases are left for {width} columns. {remedy}")
     for variable in covariates.cohort.variables:
@@ -97,7 +109,10 @@ def check_complete_cases(covariates: Covariates, width: int) -> None:
 
 
 def shifts(targets: list[Variable], settings: Settings) -> list[np.ndarray]:
-    """Each target's `delta`, for each of its columns."""
+    """Return, for each target, the (columns,) `delta` that is added to its imputed mean or log-odds.
+
+    A level's shift is relative to the reference level. Stop if `delta` names a variable that is not imputed.
+    """
     names = [target.name for target in targets]
     # A variable may be complete within a stratum. The analysis of everyone catches a wrong name.
     stratified = isinstance(settings, Analysis) and settings.stratum
@@ -118,5 +133,8 @@ def shifts(targets: list[Variable], settings: Settings) -> list[np.ndarray]:
 
 
 def bin_bounds(sites: int, size: int, own_bin: int = 0) -> np.ndarray:
-    """Where each bin starts, and where the last ends. The last `own_bin` sites are a bin of their own."""
+    """Return the (bins + 1,) positions where each bin starts and the last one ends.
+
+    The last `own_bin` sites form a bin of their own.
+    """
     return np.unique(np.r_[0 : sites - own_bin : size, sites - own_bin, sites])

@@ -1,4 +1,7 @@
-"""What a method plans from, and the plan that weighs completions, which every method starts from."""
+"""The inputs from which a method makes its plan, and the two plans that the methods build on.
+
+One analyses the complete cases. The other analyses everyone, by weighting their completions.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -29,6 +32,8 @@ from ewasmi.stats.linalg import standardised
 
 @dataclass(frozen=True)
 class Study:
+    """The sites, covariates and settings of one analysis. A method turns it into a `Plan`."""
+
     sites: Sites
     covariates: Covariates
     sizing: Sizing
@@ -42,7 +47,7 @@ class Study:
 
     @cached_property
     def unimputed(self) -> Plan | None:
-        """The analysis of the complete cases, if they can give one."""
+        """The plan of the complete-case analysis, or None if the complete cases cannot give a result."""
         try:
             check_complete_cases(self.covariates, self.covariates.width)
             return self.complete_cases()
@@ -51,16 +56,16 @@ class Study:
             return None
 
     def complete_cases(self, weights: np.ndarray | None = None) -> Plan:
-        """Their analysis, with these (complete cases,) weights if any."""
+        """Return the plan of the complete-case analysis, with these (complete cases,) weights if any."""
         return self._plan(complete_cases(self.covariates), [], SHARED_BLOCK, weights)
 
     def weighted(self, scores: np.ndarray) -> Plan:
-        """The analysis of everyone, with these (columns, samples) scores among the predictors."""
-        covariates, settings, sizing = self.covariates, self.settings, self.sizing
-        sweeps, rng = (
-            None if settings.thinning == "auto" else settings.thinning,
-            generator(settings.seed, CHAINS),
-        )
+        """Return the plan that analyses everyone, imputing with the help of the (columns, samples) scores."""
+        covariates = self.covariates
+        settings = self.settings
+        sizing = self.sizing
+        sweeps = None if settings.thinning == "auto" else settings.thinning
+        rng = generator(settings.seed, CHAINS)
         completions = complete(
             covariates, sizing.targets, scores, sizing.shifts, settings.imputations, sweeps, rng
         )
@@ -71,8 +76,23 @@ class Study:
     def _plan(
         self, completions: Completions, others: list[np.ndarray], size: int, weights: np.ndarray | None
     ) -> Plan:
-        covariates, settings, contrasts = self.covariates, self.settings, self.sizing.contrasts
-        samples, stack, part = completions.samples, completions.stack, completions.stack.incomplete
+        """Return the plan that fits the regression to these completions.
+
+        Parameters
+        ----------
+        others
+            (columns, the cohort's samples) arrays of further predictors for the site model.
+        size
+            The number of sites in a bin.
+        weights
+            (samples,) inverse probability weights, or None.
+        """
+        covariates = self.covariates
+        settings = self.settings
+        contrasts = self.sizing.contrasts
+        samples = completions.samples
+        stack = completions.stack
+        part = completions.stack.incomplete
         analysis = regression(covariates, settings, samples, stack, contrasts, weights)
         outcome = [standardised(covariates.response.predictors)] if covariates.response else []
         gaps = np.reshape([v.missing for v in covariates.incomplete], (-1, len(covariates.complete)))
@@ -81,31 +101,35 @@ class Study:
         model = self._site_model(calibration, completions, analysis)
 
         k, width = contrasts.shape[1], calibration.design.shape[1]
-        own_design = len(samples) * bool(analysis.spectrum)
+        # In related samples each site has its own rotated design, which enlarges its working arrays.
+        rotated_rows = len(samples) * bool(analysis.spectrum)
         weighting = None
         if part.shapes:
-            levers = stack.collect(stack.prior * analysis.levers.T)[stack.complete :] / np.sqrt(
-                part.unit_sizes
-            )
+            levers = stack.collect(stack.prior * analysis.levers.T)[stack.complete :]
+            levers = levers / np.sqrt(part.unit_sizes)
             directions, sizes, _ = np.linalg.svd(levers, full_matrices=False)
             share = max(variable.missing.mean() for variable in covariates.incomplete)
             directions = (directions * np.sqrt(part.unit_sizes))[:, sizes > 1e-9 * sizes[0]].T.copy()
             log_prior = np.log(np.maximum(part.prior, 1e-300)) - 1e100 * (part.prior == 0)
             weighting = Weighting(calibration, log_prior, completions.draws, directions, share / (1 - share))
         load = max(
-            k * len(stack.columns), width * max(width, own_design), stack.columns.shape[1] * len(part.basis)
+            k * len(stack.columns), width * max(width, rotated_rows), stack.columns.shape[1] * len(part.basis)
         )
-        mixing = {name: {"autocorrelation": own} for name, own in completions.autocorrelation.items()}
-        turns = Turns(samples, stack, load, own_design)
-        own_gain = not covariates.exposure_known.all()
-        engine = Weighted(turns, analysis.fitter, model, weighting, own_gain, completions.imputed, mixing)
+        mixing = {name: {"autocorrelation": value} for name, value in completions.autocorrelation.items()}
+        turns = Turns(samples, stack, load, rotated_rows)
+        exposure_imputed = not covariates.exposure_known.all()
+        engine = Weighted(
+            turns, analysis.fitter, model, weighting, exposure_imputed, completions.imputed, mixing
+        )
 
         tails = None
         if settings.tails == "corrected":
             level = COSTLY_CORRECTED_BELOW if covariates.response else CORRECTED_BELOW
             thresholds = np.sqrt(special.chdtri([*[1] * len(contrasts), k], level))
             guarded = not settings.moderated and not (settings.delta and analysis.spectrum)
-            turns = Turns(samples, stack, max(k * len(samples), width * max(width, own_design)), own_design)
+            turns = Turns(
+                samples, stack, max(k * len(samples), width * max(width, rotated_rows)), rotated_rows
+            )
             tails = Tails(
                 turns, model, thresholds, guarded, settings.regression == "robust", analysis.clusters
             )
@@ -118,10 +142,12 @@ class Study:
     def _site_model(
         self, calibration: Calibration, completions: Completions, analysis: Regression
     ) -> SiteModel:
-        stack, robust = completions.unshifted, self.settings.regression == "robust"
+        """Return the site model, P(y | x, z), for unrelated or for related samples."""
+        stack = completions.unshifted
+        robust = self.settings.regression == "robust"
         if not analysis.spectrum:
             return unrelated(calibration, completions.stack, analysis.levers, robust)
-        # A column belongs to the clusters if it differs within none, however they are completed.
+        # A column is cluster-level if its expected value is constant within every cluster.
         shared = np.full(stack.columns.shape[1], bool(analysis.clusters))
         for rows in analysis.clusters:
             shared &= np.ptp(stack.means[stack.basis.shape[1] :, rows], axis=2).max(axis=1) < 1e-9

@@ -1,7 +1,8 @@
-"""Small p-values that hold when the exposure is rare or skewed, and the site is skewed too.
+"""The tail correction, which keeps small p-values valid when the exposure and the site are both skewed.
 
-A test that looks significant is set beside a second one, which is linear in the site and takes its variance
-under the null hypothesis. The saddlepoint gives that one's tail. The less significant of the two stands.
+A test that looks significant is compared with a second test, whose statistic is linear in the site and has
+its variance estimated under the null hypothesis. A saddlepoint approximation gives the second test's p-value,
+and the less significant of the two is reported. See "Tails" in docs/methods.md.
 """
 
 from dataclasses import dataclass
@@ -17,30 +18,36 @@ from ewasmi.stats.moments import FITTED, root_statistics
 from ewasmi.stats.saddlepoint import tail_factor
 
 CORRECTED_BELOW, COSTLY_CORRECTED_BELOW = 0.005, 0.05
-"""The second is for methylation as a predictor, beside whose fit the correction costs little."""
+"""A test is corrected if its p-value is below this. The second level is for methylation as a predictor, whose
+fit is so slow that correcting more tests adds little time."""
 
 
 @dataclass(frozen=True)
 class Tails:
+    """The tail correction of one analysis."""
+
     turns: Turns
     model: SiteModel
     thresholds: np.ndarray
-    """(tests,) the root statistics beyond which a test is corrected."""
+    """(tests,) a test is corrected if its |t|, or the root of its joint Wald statistic, exceeds this."""
     guarded: bool
-    """If not, a test only takes the second one's saddlepoint factor, as it knows more than that one."""
+    """Whether a test is compared with the second test. If not, its statistic is only multiplied by the
+    saddlepoint factor. That suits a test that uses information which the second test lacks."""
     robust: bool
+    """Whether the analysis is Huber's regression, so that the residuals are clipped."""
     clusters: tuple[np.ndarray, ...]
-    """For each size of cluster, their (clusters, size) samples."""
+    """With a random intercept, the (clusters, size) indices of the samples, for each size of cluster."""
 
     def correct(self, moments: np.ndarray, block: Block, contrasts: np.ndarray, imputations: int) -> None:
-        """Lower the `credit` of these sites' tests, in place."""
+        """Correct the block's significant tests, by lowering their `credit` in `moments`."""
         total = moments["within"] + (1 + 1 / imputations) * moments["between"]
         roots = root_statistics(contrasts, moments["estimate"], total) * moments["credit"]
         wanted = (roots > self.thresholds) & (moments["note"] == FITTED)[:, None]
         single = contrasts.shape[1] == 1
         wanted[:, -1] &= not single
         for sites, batch in self.turns.of(block, np.flatnonzero(wanted.any(axis=1))):
-            linear, (site, test) = self.model.linear_test(batch), np.nonzero(wanted[sites])
+            linear = self.model.linear_test(batch)
+            (site, test) = np.nonzero(wanted[sites])
             directions = _directions(linear, contrasts, site, test)
             statistic, df, factor = self._second_test(linear, directions, site)
             at, root = (sites[site], test), roots[sites[site], test]
@@ -62,23 +69,30 @@ class Tails:
     def _second_test(
         self, linear: LinearTest, directions: np.ndarray, site: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The t statistic along each of these (tests, terms) directions, its df and its tail factor."""
-        fitted, weights = (
-            np.einsum("tk,tkn->tn", directions, one[site]) for one in (linear.fitted, linear.weights)
-        )
+        """Return the second test's t statistic, degrees of freedom and saddlepoint factor, each as (tests,).
+
+        `directions` (tests, terms) holds each test's contrast, and `site` (tests,) the index of its site in
+        `linear`.
+        """
+        fitted = np.einsum("tk,tkn->tn", directions, linear.fitted[site])
+        weights = np.einsum("tk,tkn->tn", directions, linear.weights[site])
+        # Adding the fitted effect back gives the residuals under the null hypothesis.
         effect = np.vecdot(directions, linear.estimate[site]) / (np.vecdot(fitted, fitted) + 1e-300)
-        residuals, counts = linear.residuals[site] + effect[:, None] * fitted, linear.counts[site]
+        residuals = linear.residuals[site] + effect[:, None] * fitted
+        counts = linear.counts[site]
         if self.robust:
             residuals = huber.clipped(residuals.T, huber.bends(np.abs(residuals), counts)).T
         weights /= np.linalg.norm(weights, axis=1, keepdims=True) + 1e-150
-        product, squares = np.vecdot(weights, residuals), np.vecdot(residuals, residuals) + 1e-100
+        product = np.vecdot(weights, residuals)
+        squares = np.vecdot(residuals, residuals) + 1e-100
         statistic = product * np.sqrt(linear.df[site] / np.maximum(squares - product**2, 1e-14 * squares))
         factor = tail_factor(weights, residuals, counts)
-        # The complete and the incomplete samples each gave their own variance (Satterthwaite).
-        share, rows = np.square(weights[:, : linear.complete]).sum(axis=1), linear.complete / weights.shape[1]
+        # The complete and the incomplete samples have separate variances, so the df are Satterthwaite's.
+        share = np.square(weights[:, : linear.complete]).sum(axis=1)
+        rows = linear.complete / weights.shape[1]
         df = linear.df[site] / (share**2 / max(rows, 1e-9) + (1 - share) ** 2 / max(1 - rows, 1e-9))
         if self.clusters:
-            # What lies between clusters rests on as many values as there are clusters.
+            # The statistic's between-cluster part is a sum of fewer values, so its factor may be smaller.
             weights, residuals = (
                 np.hstack([one[:, rows].sum(axis=2) / np.sqrt(rows.shape[1]) for rows in self.clusters])
                 for one in (weights, residuals)
@@ -90,14 +104,21 @@ class Tails:
 
 
 def _directions(linear: LinearTest, contrasts: np.ndarray, site: np.ndarray, test: np.ndarray) -> np.ndarray:
-    """(tests, terms) each test's contrast. The joint test's is the one in which the site departs furthest."""
+    """Return the (tests, terms) contrast of each test, given the (tests,) indices of its site and its test.
+
+    For the joint test, it is the contrast that has the largest t statistic at that site.
+    """
     root, _ = whitener(linear.weights @ linear.weights.mT)
     joint = np.vecmat(np.matvec(root, linear.estimate), root)
     return np.where((test < len(contrasts))[:, None], contrasts.take(test, axis=0, mode="clip"), joint[site])
 
 
-def _with_df(t: np.ndarray, own: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The t with more degrees of freedom that is as rare, through z^2 = (df - 1/2) log(1 + t^2 / df)."""
+def _with_df(t: np.ndarray, df: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Convert t statistics on `df` degrees of freedom to ones with the same p-value on `wanted`.
+
+    The conversion goes through the normal deviate, z^2 = (df - 1/2) log(1 + t^2 / df). A statistic that
+    already has at least `wanted` degrees of freedom is left as it is.
+    """
     wanted = np.maximum(wanted, 1)
-    own = np.clip(own, 1, wanted)
-    return np.sqrt(wanted * np.expm1((own - 0.5) / (wanted - 0.5) * np.log1p(t * t / own)))
+    df = np.clip(df, 1, wanted)
+    return np.sqrt(wanted * np.expm1((df - 0.5) / (wanted - 0.5) * np.log1p(t * t / df)))

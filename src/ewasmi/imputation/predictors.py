@@ -1,18 +1,19 @@
-"""Sites as predictors in an imputation model. Their own regressions always use them as they are."""
+"""Preparing sites as predictors for an imputation model. A site's own regression uses it unchanged."""
 
 import numpy as np
 
 from ewasmi.imputation.model import ImputationModel
 
 BOUNDS = {"bayesian": 2.5, "polyreg": 1e9}
-"""In residual standard deviations. The paper's imputer has no bound."""
+"""For each imputer, the residual SDs at which a site is clipped. The paper's imputer does not clip."""
 _FILLING_PASSES = 4
 
 
 def filled(values: np.ndarray, present: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """(..., sites, samples) with each gap at its fit on these orthonormal rows, by a few steps of EM.
+    """Return the (..., sites, samples) values with each gap filled by regression, in a few steps of EM.
 
-    The mean would not do: at a site that sex or batch dominates, it is an outlier for everyone.
+    The predictors are the orthonormal rows of `basis`, which is (columns, samples). The site's mean would not
+    do: where sex or batch splits a site into two groups, the mean is an outlier in both.
     """
     if present.all():
         return values
@@ -25,10 +26,11 @@ def filled(values: np.ndarray, present: np.ndarray, basis: np.ndarray) -> np.nda
 
 
 def as_predictors(model: ImputationModel, values: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """(..., sites, samples) with the gaps filled and the outliers drawn in, relative to the covariates' fit.
+    """Return the (..., sites, samples) values with gaps filled, and residuals from the covariates clipped.
 
-    A linear model takes an outlier for proof of whichever level leans its way. Imputed so, the outlier then
-    confirms that chance effect in the site's own regression, and a null site can pass any threshold.
+    A linear model takes an outlier as strong evidence for whichever level has a mean on its side. Once that
+    level is imputed, the outlier reinforces the chance difference in the site's own regression, and a site
+    with no effect can pass any threshold.
     """
     counts = values.shape[-1] if present.all() else np.maximum(np.count_nonzero(present, axis=-1), 1)
     values = filled(values, present, model.basis)

@@ -3,7 +3,7 @@
 import numpy as np
 
 WORKING_VALUES = 500_000
-"""Sites that each need arrays of their own are fitted in turns, of about this many values."""
+"""Sites that each need their own working arrays are fitted in groups that hold about this many values."""
 RIDGE = 1e-10
 """Added to sums of squares of about 1, so that a column which a site's gaps have emptied does no harm."""
 _ALIASED = 1e-9
@@ -11,15 +11,16 @@ _ALIASED = 1e-9
 
 
 def diagonal(matrices: np.ndarray) -> np.ndarray:
-    """A writable view of each matrix's diagonal."""
+    """Return a writable (..., p) view of the diagonal of each (..., p, p) matrix."""
     return np.einsum("...ii->...i", matrices)
 
 
 def cholesky_and_inverse(gram: np.ndarray, ridge: float | np.ndarray = 0.0) -> tuple[np.ndarray, np.ndarray]:
-    """The lower factor L of `gram + ridge * I`, and its inverse.
+    """Return the lower Cholesky factor L of `gram + ridge * I`, and its inverse. Both are (..., p, p).
 
-    numpy has no triangular solver, and its general one costs several times more than this: the factor
-    of [[G, I], [I, c I]], for any large enough c, holds the transposed inverse of L below L.
+    numpy has no triangular solver, and its general solver is several times slower than the method used here.
+    For a large enough c, the factor of [[G, I], [I, c I]] holds the transposed inverse of L in the block
+    below L.
     """
     size = gram.shape[-1]
     bordered = np.zeros((*gram.shape[:-2], 2 * size, 2 * size))
@@ -33,7 +34,7 @@ def cholesky_and_inverse(gram: np.ndarray, ridge: float | np.ndarray = 0.0) -> t
 
 
 def whitener(gram: np.ndarray, squares: np.ndarray | float | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The lower triangular W for which W X is an orthonormal basis, given X X' of any rank.
+    """Return the lower triangular W for which W X has orthonormal rows, given X X' of any rank.
 
     Parameters
     ----------
@@ -49,7 +50,7 @@ def whitener(gram: np.ndarray, squares: np.ndarray | float | None = None) -> tup
     if not (size := gram.shape[-1]):
         return gram, np.empty(gram.shape[:-1], bool)
     floor = _ALIASED * np.broadcast_to(diagonal(gram) if squares is None else squares, gram.shape[:-1])
-    # Gram-Schmidt with the stack as the inner axis. LAPACK would pay more for each call than for its work.
+    # Gram-Schmidt on all the matrices at once. They are so small that LAPACK's overhead would dominate.
     stack = gram.reshape(-1, size, size).transpose(1, 2, 0)
     gram = np.ascontiguousarray(stack)
     root, kept = np.zeros(gram.shape), np.empty(gram.shape[1:], bool)
@@ -63,15 +64,18 @@ def whitener(gram: np.ndarray, squares: np.ndarray | float | None = None) -> tup
 
 
 def ridge_whitener(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As `whitener` for many columns of about unit length, but with the (...) rank. LAPACK does the work."""
+    """Return a (..., p, p) whitener of `gram + RIDGE * I`, and the (...) rank of `gram`.
+
+    This uses LAPACK, so it suits many columns better than `whitener` does. They must be of about unit length.
+    """
     root = cholesky_and_inverse(gram, RIDGE)[1]
     return root, gram.shape[-1] - np.rint(RIDGE * np.einsum("...ij,...ij->...", root, root))
 
 
 def weighted_gram(rows: np.ndarray, weights: np.ndarray, overlap: np.ndarray | None = None) -> np.ndarray:
-    """(sites, p, p) X W X' for (p, n) rows and each site's (n, sites) weights.
+    """Return each site's (sites, p, p) X W X', for (p, n) rows X and (n, sites) weights.
 
-    `overlap` (p, p) may mark the only pairs of rows whose product is not zero.
+    `overlap` (p, p) may mark the pairs of rows whose product is not zero. The other pairs are then skipped.
     """
     gram = np.zeros((len(rows), len(rows), weights.shape[1]))
     for at, row in enumerate(rows):
@@ -81,27 +85,30 @@ def weighted_gram(rows: np.ndarray, weights: np.ndarray, overlap: np.ndarray | N
 
 
 def cross(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """(sites, k, k) each site's products of two (k, n, sites) arrays, summed over n."""
+    """Return each site's (sites, k, k) cross-products of two (k, n, sites) arrays, summed over n."""
     if len(left) <= 3:
         return np.einsum("ins,jns->sij", left, right)
     return np.ascontiguousarray(left.transpose(2, 0, 1)) @ np.ascontiguousarray(right.transpose(2, 1, 0))
 
 
 def quadratic_form(vectors: np.ndarray, matrices: np.ndarray) -> np.ndarray:
-    """v' M^-1 v, for (..., k) vectors and (..., k, k) covariances; NaN where M is singular."""
+    """Return the (...) v' M^-1 v for (..., k) vectors and (..., k, k) matrices, or NaN if M is singular."""
     root, kept = whitener(matrices)
     whitened = np.einsum("...ij,...j->...i", root, vectors)
     return np.where(kept.all(axis=-1), np.vecdot(whitened, whitened), np.nan)
 
 
 def indicators(values: np.ndarray, levels: int, first: int = 1) -> np.ndarray:
-    """(..., levels - first, rows) 1 where the (..., rows) level indices are each level; NaN where missing."""
+    """Return (..., levels - first, rows) indicator columns for (..., rows) indices of levels.
+
+    There is one for each level from `first` on. A missing value is NaN in all of them.
+    """
     values = values[..., None, :]
     return np.where(np.isnan(values), np.nan, values == np.arange(first, levels)[:, None])
 
 
 def standardised(rows: np.ndarray) -> np.ndarray:
-    """Each row with mean 0 and mean square 1. A constant row becomes 0, and NaN stays."""
+    """Return the rows scaled to mean 0 and mean square 1. A constant row becomes 0, and NaN stays NaN."""
     centred = rows - np.nanmax(rows, axis=-1, keepdims=True)  # So that a constant row is exactly 0.
     centred -= np.nanmean(centred, axis=-1, keepdims=True)
     spread = np.nanstd(centred, axis=-1, keepdims=True)
@@ -109,5 +116,8 @@ def standardised(rows: np.ndarray) -> np.ndarray:
 
 
 def orthonormal(rows: np.ndarray) -> np.ndarray:
-    """Orthonormal rows that span the same space as these, each row's part in order, without the aliased."""
+    """Return (rank, n) orthonormal rows that span the same space as the (p, n) rows.
+
+    The order is kept, as in Gram-Schmidt, and a row that is aliased with those before it is dropped.
+    """
     return np.linalg.qr(rows[whitener(rows @ rows.T)[1]].T)[0].T.copy()

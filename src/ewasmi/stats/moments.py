@@ -1,4 +1,4 @@
-"""What is kept of each site's regressions: all that Rubin's rules and the joint tests need."""
+"""The moments: the record kept of each site, which has all that Rubin's rules and the joint tests need."""
 
 from functools import cache
 
@@ -17,6 +17,7 @@ NOTES = (
     "below min_call_rate",
     "no finite estimate: the site separates the outcome, or the fit did not converge",
 )
+"""The reasons for which a site has no result. Its `note` is an index into these, named below."""
 FITTED, CONSTANT, TOO_FEW, NOT_ESTIMABLE, EXACT_FIT, EXCLUDED, NOT_CONVERGED, LOW_CALL_RATE, SEPARATED = (
     range(len(NOTES))
 )
@@ -26,23 +27,24 @@ UNLIMITED = 10**9
 """Stands for infinity, as a number of imputations or of degrees of freedom."""
 
 Moments = np.recarray
-"""One record a site, with the fields of `layout`. Those of a site with a note mean nothing."""
+"""One record for each site, with the fields of `layout`. If a site has a note, its statistics mean
+nothing."""
 
 
 @cache
 def layout(terms: int, tests: int) -> np.dtype:
-    """The fields of one site. Its tests are the terms, then any contrasts, and last the joint test."""
+    """Return the dtype of one site's record. Its tests are the terms, any contrasts, and the joint test."""
     return np.dtype(
         [
             ("estimate", "<f8", (terms,)),
             ("within", "<f8", (terms, terms)),
             ("between", "<f8", (terms, terms)),
             ("chance", "<f8", (tests - 1,)),  # The Monte Carlo variance.
-            ("df", "<f8", (tests,)),  # With complete data.
-            ("credit", "<f8", (tests,)),  # The corrected statistic's root over the uncorrected one's.
-            ("wald", "<f8"),
-            ("root_wald_variance", "<f8"),
-            ("variance", "<f8"),  # Of the residuals.
+            ("df", "<f8", (tests,)),  # The degrees of freedom that complete data would give.
+            ("credit", "<f8", (tests,)),  # The factor by which the tail correction multiplies t.
+            ("wald", "<f8"),  # The mean of the data sets' Wald statistics, for D2.
+            ("root_wald_variance", "<f8"),  # The variance of their square roots, for D2.
+            ("variance", "<f8"),  # The residual variance.
             ("n", "<i4"),
             ("n_observed", "<i4"),
             ("note", "u1"),
@@ -52,14 +54,14 @@ def layout(terms: int, tests: int) -> np.dtype:
 
 
 def blank(sites: int, contrasts: np.ndarray) -> np.ndarray:
-    """Moments to fill in, for the (terms and contrasts, terms) weights of what is reported."""
+    """Return (sites,) moments of 0, with a `credit` of 1. `contrasts` is (terms and contrasts, terms)."""
     moments = np.zeros(sites, layout(contrasts.shape[1], len(contrasts) + 1))
     moments["credit"] = 1
     return moments
 
 
 def notes(df: np.ndarray, estimable: np.ndarray, exact: np.ndarray) -> np.ndarray:
-    """The first reason that each site has for giving no result."""
+    """Return each site's (sites,) note: its first reason for having no result, or `FITTED` if it has none."""
     return np.where(df < 1, TOO_FEW, np.where(estimable, np.where(exact, EXACT_FIT, FITTED), NOT_ESTIMABLE))
 
 
@@ -70,7 +72,10 @@ def variances(contrasts: np.ndarray, covariances: np.ndarray) -> np.ndarray:
 
 
 def root_statistics(contrasts: np.ndarray, estimate: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    """(sites, tests) each |t|, and last the root of the joint Wald statistic; 0 without a variance."""
+    """Return the (sites, tests) |t| of each contrast, and last the square root of the joint Wald statistic.
+
+    A statistic that is not finite, as when its variance is 0, is given as 0.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
         each = (estimate @ contrasts.T) ** 2 / variances(contrasts, covariance)
         roots = np.sqrt(np.column_stack([each, quadratic_form(estimate, covariance)]))
@@ -78,7 +83,10 @@ def root_statistics(contrasts: np.ndarray, estimate: np.ndarray, covariance: np.
 
 
 def average(moments: np.ndarray, estimates: np.ndarray, wald: np.ndarray, contrasts: np.ndarray) -> None:
-    """Fill in what comes from each data set's (sites, terms, imputations) estimates and Wald statistics."""
+    """Fill in the means and variances over the imputed data sets, in place.
+
+    `estimates` is (sites, terms, imputations), and `wald` holds the (sites, imputations) Wald statistics.
+    """
     imputations = estimates.shape[-1]
     moments["estimate"] = mean = estimates.sum(axis=-1) / imputations
     deviations = estimates - mean[..., None]
@@ -91,7 +99,7 @@ def average(moments: np.ndarray, estimates: np.ndarray, wald: np.ndarray, contra
 
 
 def rescale(moments: np.ndarray, unit: np.ndarray) -> None:
-    """Multiply each site's coefficients by its (sites,) unit, in place."""
+    """Multiply each site's estimates by its (sites,) `unit`, and its variances by the square, in place."""
     square = unit * unit
     moments["estimate"] *= unit[:, None]
     moments["within"] *= square[:, None, None]

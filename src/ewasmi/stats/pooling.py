@@ -9,22 +9,26 @@ from ewasmi.stats.linalg import quadratic_form, whitener
 from ewasmi.stats.moments import UNLIMITED, Moments
 
 Test = tuple[np.ndarray, np.ndarray]
-"""An F statistic and its denominator's degrees of freedom."""
+"""The (sites,) F statistics, and their denominator degrees of freedom."""
 
 
 @dataclass(frozen=True)
 class Pooled:
+    """The result of Rubin's rules. Every array has the shape of the estimates."""
+
     estimate: np.ndarray
     total: np.ndarray
+    """The total variance."""
     se: np.ndarray
     relative_increase: np.ndarray
+    """The relative increase in variance that is due to the missing values, (1 + 1/m) B / W."""
     df: np.ndarray
     fmi: np.ndarray
     """The fraction of missing information."""
 
 
 def total_variance(within: np.ndarray, between: np.ndarray, imputations: int) -> np.ndarray:
-    """T = W + (1 + 1/m) B."""
+    """Return Rubin's total variance for m imputations, T = W + (1 + 1/m) B."""
     return within + (1 + 1 / imputations) * between
 
 
@@ -50,7 +54,10 @@ def rubin(
 
 
 def wald(moments: Moments, imputations: int) -> Test:
-    """The Wald test on the full pooled covariance, which lets each term miss its own share of information."""
+    """Return the Wald test on the total covariance, F = b' T^-1 b / k.
+
+    Unlike D1, it lets the terms differ in their fractions of missing information.
+    """
     k, m = moments.estimate.shape[1], imputations
     total = total_variance(moments.within, moments.between, m)
     statistic = quadratic_form(moments.estimate, total) / k
@@ -61,7 +68,7 @@ def wald(moments: Moments, imputations: int) -> Test:
 
 
 def d1(moments: Moments, imputations: int) -> Test:
-    """The D1 of Li, Raghunathan and Rubin (1991), with the degrees of freedom of Reiter (2007)."""
+    """Return the D1 test (Li, Raghunathan and Rubin 1991), with the degrees of freedom of Reiter (2007)."""
     k, m = moments.estimate.shape[1], imputations
     r = mean_ratio(moments.between, moments.within, m)
     statistic = quadratic_form(moments.estimate, moments.within) / (k * (1 + r))
@@ -85,14 +92,15 @@ def d1(moments: Moments, imputations: int) -> Test:
 
 
 def d2(moments: Moments, imputations: int) -> Test:
-    """The D2 of Li, Meng, Raghunathan and Rubin (1991), which pools the data sets' Wald statistics."""
+    """Return the D2 test of Li, Meng, Raghunathan and Rubin (1991), which pools the Wald statistics."""
     k, m = moments.estimate.shape[1], imputations
     mean, variance = moments.wald, moments.root_wald_variance
-    if (
-        m == UNLIMITED
-    ):  # The estimates are normal about their mean; the root's variance is the delta method's.
+    if m == UNLIMITED:
+        # No data sets were drawn. Take their estimates as normal with covariance B, and find the variance of
+        # the Wald statistic's square root by the delta method.
         root, _ = whitener(moments.within)
-        centre, spread = np.matvec(root, moments.estimate), root @ moments.between @ root.mT
+        centre = np.matvec(root, moments.estimate)
+        spread = root @ moments.between @ root.mT
         mean = np.vecdot(centre, centre) + np.trace(spread, axis1=1, axis2=2)
         variance = (np.vecdot(centre, np.matvec(spread, centre)) + (spread**2).sum(axis=(1, 2)) / 2) / mean
     r = np.maximum((1 + 1 / m) * variance, 1e-6)  # Keeps the degrees of freedom finite.
@@ -104,15 +112,23 @@ JOINT_TESTS = {"wald": wald, "D1": d1, "D2": d2}
 
 
 def imputations_needed(fmi: float, variation: float = 0.05) -> int:
-    """The quadratic rule of von Hippel (2020), for standard errors with this coefficient of variation."""
+    """Return how many imputations give a standard error this coefficient of `variation` between seeds.
+
+    This is the quadratic rule of von Hippel (2020).
+    """
     return int(np.ceil(1 + (fmi / variation) ** 2 / 2))
 
 
 def _adjusted(complete_df: np.ndarray) -> np.ndarray:
+    """Return v (v + 1) / (v + 3) for v complete-data degrees of freedom (Barnard and Rubin 1999)."""
     return complete_df * (1 - 2 / (complete_df + 3))
 
 
 def mean_ratio(between: np.ndarray, other: np.ndarray, imputations: int) -> np.ndarray:
-    """(1 + 1/m) trace(B M^-1) / k"""
+    """Return the (sites,) (1 + 1/m) trace(B M^-1) / k, where B and M are (sites, k, k) and M is `other`.
+
+    If M is the within-imputation covariance, this is the mean relative increase in variance. If M is the
+    total covariance, it is the mean share of the variance that is due to the missing values.
+    """
     root, _ = whitener(other)
     return (1 + 1 / imputations) * np.einsum("sij,sjk,sik->s", root, between, root) / between.shape[-1]

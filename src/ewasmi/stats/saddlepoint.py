@@ -11,19 +11,20 @@ V^2 = t^2 K''(t). Dey et al. (2017) test rare genetic variants in the same way.
 import numpy as np
 
 _BINS_A_SIDE = 16
-"""Both w and r are taken as the means of bins, which are single values at the ends and grow inwards."""
+"""For speed, the sorted w and r are each replaced by the means of this many bins on either side of the
+median. The bins hold single values at the extremes, and grow towards the middle."""
 _MOST_STEPS = 50
 
 
 def tail_factor(weights: np.ndarray, residuals: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """(tests,) min(z* / s, 1), by which a test statistic overstates its evidence.
+    """Return the (tests,) factor min(z* / s, 1), which corrects a test statistic for skewness.
 
     Parameters
     ----------
     weights, residuals
-        (tests, n), of any scale; both 0 for a sample that a test lacks.
+        (tests, n) w and r, on any scale. Both are 0 for a sample that a test lacks.
     counts
-        (tests,) the samples that each has.
+        (tests,) the number of samples that each test has.
     """
     n, gaps = weights.shape[1], weights.shape[1] - counts
     weights = weights / np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1e-150)
@@ -38,24 +39,23 @@ def tail_factor(weights: np.ndarray, residuals: np.ndarray, counts: np.ndarray) 
     w, r = (
         np.add.reduceat(np.sort(rows, axis=1), edges[:-1], axis=1) / sizes for rows in (weights, residuals)
     )
-    # What varies within the bins is taken as normal.
+    # The variance of s that the binning loses is added back as a normal term.
     normal = np.maximum(1 - (w**2 @ sizes) * (r**2 @ sizes) / counts, 1e-3)
     powers = sizes[:, None] * r[..., None] ** np.arange(3)
     furthest = np.maximum(w * r[:, :1], w * r[:, -1:])
     products = w[:, :, None] * r[:, None] - furthest[..., None]
 
+    # Solve K'(t) = s by Newton's method, within a bracket. `value`, `slope` and `curve` are K, K' and K''.
     factor, active = np.ones(len(s)), np.arange(len(s))
     t, low, high = s.copy(), np.zeros(len(s)), np.full(len(s), np.inf)
     for _ in range(_MOST_STEPS):
-        sums, top = (
-            np.exp(t[:, None, None] * products[active]) @ powers[active],
-            t[:, None] * furthest[active],
-        )
+        sums = np.exp(t[:, None, None] * products[active]) @ powers[active]
+        top = t[:, None] * furthest[active]
         mass = np.maximum(sums[..., 0] - gaps[active, None] * np.exp(-top), 1e-9)
-        mean, own, rest = sums[..., 1] / mass, w[active], normal[active]
+        mean, active_w, rest = sums[..., 1] / mass, w[active], normal[active]
         value = (np.log(mass / counts[active, None]) + top) @ sizes + rest * t**2 / 2
-        slope = np.maximum((own * mean) @ sizes + rest * t, 1e-9)
-        curve = (own**2 * np.maximum(sums[..., 2] / mass - mean**2, 0)) @ sizes + rest
+        slope = np.maximum((active_w * mean) @ sizes + rest * t, 1e-9)
+        curve = (active_w**2 * np.maximum(sums[..., 2] / mass - mean**2, 0)) @ sizes + rest
         root = np.sqrt(np.maximum(2 * (t * slope - value), 1e-12))
         factor[active] = (root + np.log(t * np.sqrt(curve) / root) / root) / slope
 

@@ -1,19 +1,24 @@
-"""P-values, and what is made of many of them."""
+"""P-values from the F distribution, the false discovery rate and the inflation factor."""
 
 import numpy as np
 from scipy import special
 
 SMALLEST_P = 1e-300
-"""A smaller p-value is given as this, and exactly as its logarithm."""
+"""A smaller p-value is reported as this. Its logarithm is still reported in full."""
 
 
 def f_tail(statistic: np.ndarray, terms: int, df: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The upper tail of F(terms, df), no smaller than SMALLEST_P, and minus its exact decimal logarithm."""
+    """Return the p-value of each F(terms, df) statistic, and its -log10.
+
+    The p-value is at least `SMALLEST_P`, but the logarithm has no such limit.
+    """
     p = np.maximum(special.fdtrc(terms, df, statistic), SMALLEST_P)
     neg_log10 = 0.0 - np.log10(p)
     if (deep := p == SMALLEST_P).any():
         # The incomplete beta function as a hypergeometric series, whose terms here fall several hundredfold.
-        a, b, odds = df[deep] / 2, terms / 2, terms * statistic[deep] / df[deep]
+        a = df[deep] / 2
+        b = terms / 2
+        odds = terms * statistic[deep] / df[deep]
         series = 1 - (1 - b) / ((a + 1) * odds) * (1 - (2 - b) / ((a + 2) * odds))
         log_p = -a * np.log1p(odds) - (b - 1) * np.log1p(1 / odds) + np.log(series / a) - special.betaln(a, b)
         neg_log10[deep] = -log_p / np.log(10)
@@ -31,5 +36,8 @@ def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
 
 
 def inflation(p: np.ndarray) -> float:
-    """Lambda: the median p-value as a chi-square with one degree of freedom, over the null's."""
+    """Return the genomic inflation factor, lambda, or NaN if there are no p-values.
+
+    It is the chi-square (1 df) of the median p-value, divided by the median of that distribution.
+    """
     return float(special.chdtri(1, np.median(p)) / special.chdtri(1, 0.5)) if len(p) else float("nan")

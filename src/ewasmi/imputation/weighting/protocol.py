@@ -1,4 +1,4 @@
-"""What a model of a site, given the covariates, offers to the imputation and to the tail correction."""
+"""The interface of a site model, P(y | x, z), which the imputation and the tail correction both use."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,45 +11,52 @@ from ewasmi.model.fitters.protocol import Batch
 
 @dataclass(frozen=True)
 class Evidence:
-    """What some sites say of the completions. Arrays are (incomplete rows, sites) unless stated."""
+    """The likelihood that some sites give each completion, and what the between-imputation variance needs."""
 
     loss: np.ndarray
-    """Minus the log-likelihood."""
+    """(incomplete rows, sites) minus the log-likelihood."""
     pulls: np.ndarray
-    """The log-likelihood's slope in a row's mean."""
+    """(incomplete rows, sites) the log-likelihood's derivative with respect to the row's fitted value."""
     stiffness: np.ndarray
-    """(incomplete samples or 1, sites) how fast a pull falls as its unit's means rise."""
+    """(incomplete samples or 1, sites) the rate at which a pull falls as its unit's fitted values rise."""
     unexplained: np.ndarray
-    """(sites,) the variance that the gaps add to an incomplete sample."""
+    """(sites,) the residual variance that the gaps add to an incomplete sample."""
     root: np.ndarray
-    """Of the coefficients' covariance R' R: (sites, p, p), or (sites, p) if it is diagonal."""
+    """R, where R'R is the coefficients' covariance. It is (sites, p, p), or (sites, p) if it is diagonal."""
     room: np.ndarray
-    """(sites or 1,) the variance of a residual over that of its error, since the fit has seen it."""
+    """(sites or 1,) the variance of a residual over that of the true error, which is below 1 because the
+    model was fitted to the same samples."""
     linear: Callable[[], tuple[np.ndarray, np.ndarray]] | None = None
-    """The estimate of `LinearTest` and its (sites, terms, terms) covariance, where they are cheap to know."""
+    """Returns `LinearTest.estimate` and its (sites, terms, terms) covariance, which bound the
+    between-imputation variance. If it is None, there is no bound."""
 
 
 @dataclass(frozen=True)
 class LinearTest:
-    """An estimate of the exposure's effects that is linear in the site, so that its null law is known."""
+    """An estimate of the exposure's effects that is linear in the site, so its null distribution is known.
+
+    To whiten a site is to transform it so that its errors are uncorrelated and have equal variance.
+    """
 
     estimate: np.ndarray
     """(sites, terms)"""
     fitted: np.ndarray
-    """(sites, terms, samples) its weights on the whitened site."""
+    """(sites, terms, samples) the weights of the whitened site's values in the estimate."""
     weights: np.ndarray
-    """The same, with any part that lies outside the site's model."""
+    """`fitted`, plus any part of the analysis's own weights that the site model's design does not span."""
     residuals: np.ndarray
-    """(sites, samples) whitened; 0 at the gaps."""
+    """(sites, samples) the whitened residuals, with 0 where the site has no value."""
     counts: np.ndarray
-    """(sites,) the residuals that are not gaps."""
+    """(sites,) the number of residuals that are not missing."""
     df: np.ndarray
-    """(sites,)"""
+    """(sites,) the residual degrees of freedom."""
     complete: int
-    """The first samples, this many, were whitened by one variance, and the others by another."""
+    """This many leading samples were whitened with one estimated variance, and the rest with another."""
 
 
 class SiteModel(Protocol):
-    def evidence(self, batch: Batch) -> Evidence: ...
+    def evidence(self, batch: Batch) -> Evidence:
+        """Fit the model to the batch's sites, and return the likelihood of each completion."""
 
-    def linear_test(self, batch: Batch) -> LinearTest: ...
+    def linear_test(self, batch: Batch) -> LinearTest:
+        """Fit the model to the batch's sites, and return what the tail correction's second test needs."""
