@@ -1,4 +1,4 @@
-"""The `ewasmi` command. Each part imports what it needs, so that none waits for the others' libraries."""
+"""The `ewasmi` command. Each subcommand imports its own libraries, so that the others start quickly."""
 
 import re
 import shlex
@@ -27,7 +27,10 @@ _TAKE_A_FILE = ("--profile", "--workflow-profile", "--configfile", "--report")
 
 
 def _sorted_out(words: tuple[str, ...], others: bool = False) -> tuple[Path, list[str], list[str]]:
-    """The config, the words after `--config`, and any other options, in whatever order they were given."""
+    """Return the config's path, the overrides and the other options, from words in any order.
+
+    The overrides are the KEY=VALUE words after `--config`. Other options are refused unless `others` is true.
+    """
     if "-h" in words:
         click.echo(click.get_current_context().get_help())
         sys.exit()
@@ -43,7 +46,7 @@ def _sorted_out(words: tuple[str, ...], others: bool = False) -> tuple[Path, lis
             overriding = False
             rest.append(word)
     for at, word in enumerate(rest):
-        # Snakemake's options take any number of values, so only its look tells the config from them.
+        # Snakemake's options take any number of values, so the config must be recognised as a file.
         is_file = Path(word).is_file() or word.endswith((".yaml", ".yml"))
         if not word.startswith("-") and (at == 0 or (is_file and rest[at - 1] not in _TAKE_A_FILE)):
             del rest[at]

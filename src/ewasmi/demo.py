@@ -1,4 +1,4 @@
-"""The examples: generated data, written as the files that a user would have."""
+"""Writing the examples: generated data, in the files that a user would have."""
 
 import re
 from collections.abc import Iterable
@@ -31,10 +31,10 @@ def write_demo(folder: Path, example: str, sizes: dict[str, int], seed: int) -> 
     refuse_to_replace(folder / name for name in ("config.yaml", *_COHORT_FILES))
     write_cohort(COHORTS[example](**sizes, seed=seed), folder)
     config = (workflow_root() / f"config/demo_{example}.yaml").read_text(encoding="utf-8")
+    # Drop the opening comment, and make the paths relative to the example's folder.
+    config = re.sub(rf"\.\./demo/{example}/", "", config.partition("\n\n")[2])
     with atomic(folder / "config.yaml") as temporary:
-        temporary.write_text(
-            re.sub(rf"\.\./demo/{example}/", "", config.partition("\n\n")[2]), encoding="utf-8"
-        )
+        temporary.write_text(config, encoding="utf-8")
     return folder / "config.yaml"
 
 
@@ -44,6 +44,7 @@ def refuse_to_replace(paths: Iterable[Path]) -> None:
 
 
 def write_cohort(cohort: SyntheticCohort, folder: Path) -> None:
+    """Write the cohort's matrix, its sample tables with and without gaps, and its true effects."""
     effects = []
     plain = pa.csv.WriteOptions(include_header=False, quoting_style="none")
     with (

@@ -14,7 +14,7 @@ _COLUMNS = ["variable", "level", "group", "n", "missing", "count", "percent", "m
 
 
 def descriptives(cohort: Cohort, disclosure: Disclosure) -> pd.DataFrame:
-    """One row for each variable, level and group. What `disclosure` hides is missing."""
+    """Return Table 1, with a row for each variable, level and group. What `disclosure` hides is missing."""
     rows = []
     for variable in (*cohort.variables, *cohort.auxiliary):
         for group, people in groups_of(cohort).items():
@@ -34,7 +34,8 @@ def _figures(
     def shows(kind: str, count: int, *level: str) -> bool:
         return disclosure.shows(kind, group, variable.name, *level) and not disclosure.is_small(count)
 
-    values, lacking = variable.values[people & ~variable.missing], (people & variable.missing).sum()
+    values = variable.values[people & ~variable.missing]
+    lacking = (people & variable.missing).sum()
     missing = {"missing": lacking} if shows("missing", lacking) else {}
     if not variable.levels:
         moments = {"mean": pd.Series(values).mean(), "sd": pd.Series(values).std()}

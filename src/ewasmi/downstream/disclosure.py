@@ -17,6 +17,7 @@ from ewasmi.downstream.audit import Audit, small_groups
 GROUPS = ("all", "complete", "incomplete")
 MOST_PATTERNS = 12
 _MOST_PAIRED = 100
+"""Of each variable's small cells, the unions of pairs are protected for only this many, the smallest."""
 
 Cell = tuple[str, ...]
 """The name of one count or statistic, such as ("size", group), ("level", group, variable, level) or
@@ -25,7 +26,7 @@ Cell = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Disclosure:
-    """What one analysis must hide. By default, nothing."""
+    """The counts and statistics that one analysis must hide. The default hides nothing."""
 
     min_cell: int = 0
     hidden: tuple[Cell, ...] = ()
@@ -43,7 +44,7 @@ class Disclosure:
 
 
 def groups_of(cohort: Cohort) -> dict[str, np.ndarray]:
-    """The (samples,) masks of Table 1's columns."""
+    """Return a (samples,) mask for each column of Table 1: all samples, the complete and the incomplete."""
     return dict(zip(GROUPS, (np.ones(len(cohort.ids), bool), cohort.complete, ~cohort.complete), strict=True))
 
 
@@ -79,7 +80,8 @@ def decide(
     known = {name: table.groups["complete" if name in unimputed else "all"] for name, table in tables.items()}
     # The first audit cannot protect a group whose size the known counts already reveal. The second starts
     # with no known counts, so that it still protects that group's other statistics.
-    sizes, columns = [Audit(small, known.values()), Audit(small)], Audit(small)
+    sizes = [Audit(small, known.values()), Audit(small)]
+    columns = Audit(small)
     hidden: dict[str, list[Cell]] = {folder: [] for folder in cohorts}
 
     def admits(people: np.ndarray, audits: Iterable[Audit] = sizes) -> bool:
@@ -88,7 +90,7 @@ def decide(
     # A column of Table 1 is shown whole or not at all, since even its zeros would tell of a small group.
     largest_first = sorted(tables, key=lambda folder: -known[folder].sum())
     open_tables = [name for name in largest_first if columns.admits(known[name]) and admits(known[name])]
-    if len(open_tables) == len(tables):  # The two are now alike.
+    if len(open_tables) == len(tables):  # Both audits now hold the same counts, so one is enough.
         sizes.pop()
     topics: dict[Cell, list[tuple[str, Cell, np.ndarray]]] = {}
     family = _families(tables.values())
@@ -130,12 +132,11 @@ class _Table:
             return np.bincount(rows[flags], minlength=len(place)) > 0
 
         self.groups = {name: spread(flags) for name, flags in groups_of(cohort).items()}
-        self.others = {
-            ("pattern", name): spread(flags) for name, flags in patterns_of(cohort, min_cell).items()
-        }
+        patterns = patterns_of(cohort, min_cell)
+        self.others = {("pattern", name): spread(flags) for name, flags in patterns.items()}
         self.others |= {("left_out", reason): mask(ids) for reason, ids in cohort.left_out.items()}
         self.parts: dict[str, dict[Cell, np.ndarray]] = {}
-        """For each variable: those who lack it, and then each level's people, or all who have a value."""
+        """Each variable's masks: those who lack it, and then each level's people or all who have a value."""
         for variable in (*cohort.variables, *cohort.auxiliary):
             levels: dict[Cell, np.ndarray] = {
                 ("level", name): spread(variable.values == at) for at, name in enumerate(variable.levels)
@@ -162,10 +163,12 @@ def _families(tables: Iterable[_Table]) -> dict[str, str]:
             if name not in levels:
                 levels[name] = np.array([people for cell, people in parts.items() if cell[0] == "level"])
     family = {name: name for name in levels}
-    for one, other in combinations([name for name, own in levels.items() if len(own) > 1], 2):
+    for one, other in combinations([name for name, found in levels.items() if len(found) > 1], 2):
         meets = levels[one] @ levels[other].T
         if meets.sum(axis=0).max() == 1 or meets.sum(axis=1).max() == 1:
-            family = {name: family[one] if own == family[other] else own for name, own in family.items()}
+            family = {
+                name: family[one] if found == family[other] else found for name, found in family.items()
+            }
     return family
 
 
@@ -177,16 +180,16 @@ def _sensitive(tables: Sequence[_Table], min_cell: int) -> set[tuple[int, ...]]:
     """
     groups = _distinct(people for table in tables for people in table.groups.values())
     parts = _distinct(people for table in tables for one in table.parts.values() for people in one.values())
-    # People who are in just the same groups.
+    # Label each person by the set of groups that they are in.
     alike = np.unique(groups, axis=1, return_inverse=True)[1].ravel()
     derived = _distinct([*groups, *_remainders(groups), *(alike == at for at in range(alike.max() + 1))])
-    small = small_groups(
-        [*derived, *(people for table in tables for people in table.others.values())], min_cell
-    )
+    others = [people for table in tables for people in table.others.values()]
+    small = small_groups([*derived, *others], min_cell)
     sizes = derived.astype(np.float32) @ parts.T.astype(np.float32)
     cells = np.argwhere((sizes > 0) & (sizes < min_cell))
     small |= small_groups((derived[group] & parts[part] for group, part in cells), min_cell)
-    # A total less its shown cells is a sum of small ones: those of its own column, or any two.
+    # Subtracting the shown cells from a total gives a sum of small cells. So protect the union of a
+    # variable's small cells in each column, and the union of any two of them.
     cells_of: dict[str, set[tuple[int, ...]]] = {}
     for table in tables:
         for people, (name, one) in product(table.groups.values(), table.parts.items()):
@@ -194,14 +197,13 @@ def _sensitive(tables: Sequence[_Table], min_cell: int) -> set[tuple[int, ...]]:
             small |= _unions([found], min_cell)
             cells_of.setdefault(name, set()).update(found)
     for found in cells_of.values():
-        small |= _unions(
-            combinations(sorted(found, key=lambda cell: (len(cell), cell))[:_MOST_PAIRED], 2), min_cell
-        )
+        smallest = sorted(found, key=lambda cell: (len(cell), cell))[:_MOST_PAIRED]
+        small |= _unions(combinations(smallest, 2), min_cell)
     return small
 
 
 def _unions(sets: Iterable[Iterable[tuple[int, ...]]], min_cell: int) -> set[tuple[int, ...]]:
-    """The union of each set of groups, where that is still small."""
+    """Return the union of each set of groups, if it has some people but fewer than `min_cell`."""
     unions = ({person for group in groups for person in group} for groups in sets)
     return {tuple(sorted(people)) for people in unions if 0 < len(people) < min_cell}
 
@@ -224,4 +226,5 @@ def _remainders(groups: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _distinct(masks: Iterable[np.ndarray]) -> np.ndarray:
+    """Return the distinct masks, as a (masks, people) array."""
     return np.array(list({mask.tobytes(): mask for mask in masks}.values()))

@@ -1,4 +1,4 @@
-"""The results as other tools take them, and beside a published list of hits."""
+"""Exporting the results for other tools, and comparing them with a published list of hits."""
 
 import re
 from collections.abc import Callable
@@ -14,14 +14,14 @@ CATALOG_THRESHOLD = 1e-4
 
 
 def metal(results: pd.DataFrame, terms: tuple[str, ...]) -> pd.DataFrame:
-    """The tested sites, with each term's estimate, standard error and p-value under names without spaces."""
+    """Return the table for METAL: each term's estimate, standard error and p-value at the tested sites."""
     columns = [f"{term}_{statistic}" for term in terms for statistic in ("estimate", "se", "p")]
     table = results.loc[results["p"].notna(), ["site", *_counts(results), *columns]]
     return table.rename(columns=_metal_name)
 
 
 def metal_script(results: pd.DataFrame, terms: tuple[str, ...]) -> str:
-    """METAL's commands for an inverse-variance meta-analysis of each term of `metal.tsv`."""
+    """Return METAL's commands for an inverse-variance meta-analysis of each term of `metal.tsv`."""
     lines = [
         "# Add a PROCESS line for each other cohort under each term, and run: metal metal.txt",
         "SCHEME STDERR",
@@ -53,19 +53,23 @@ def metal_script(results: pd.DataFrame, terms: tuple[str, ...]) -> str:
 
 
 def _counts(results: pd.DataFrame) -> list[str]:
+    """Return the names of the table's columns of sample sizes."""
     return [name for name in ("n", "n_observed") if name in results]
 
 
 def _metal_name(name: str) -> str:
-    """METAL splits its commands at spaces, and knows no quotes."""
+    """Return the name with _ for each space, double quote, and leading =, +, @ or -.
+
+    METAL splits its commands at spaces, and has no way to quote a name.
+    """
     return re.sub(r'[\s"]|^[=+@-]', "_", name)
 
 
 def ewas_catalog(results: pd.DataFrame, terms: tuple[str, ...]) -> pd.DataFrame:
-    """One row for each site and term below the Catalog's threshold, the strongest first.
+    """Return the EWAS Catalog's table: a row for each site and term below its threshold, strongest first.
 
     The Catalog refuses a file with an id that does not begin with c, or with an id, a `Beta` or an `SE` of
-    over 20 characters.
+    over 20 characters. So such sites are left out, and the numbers are rounded.
     """
     is_cpg = results["site"].str.fullmatch("c.{0,19}")
     parts = [pd.DataFrame(columns=["CpG", "Beta", "SE", "P", "Details"])] * (not terms)
@@ -78,14 +82,15 @@ def ewas_catalog(results: pd.DataFrame, terms: tuple[str, ...]) -> pd.DataFrame:
 
 
 def comb_p(results: pd.DataFrame, terms: tuple[str, ...]) -> pd.DataFrame:
-    """BED rows of the joint test. comb-p insists that chromosomes are sorted as text: chr10 before chr2."""
-    placed = results.loc[
-        results["p"].notna() & results["position"].notna(), ["chromosome", "position", "p", "site"]
-    ]
+    """Return the BED table for comb-p, with the joint p-value of each tested site that has a position.
+
+    comb-p requires the chromosomes to be sorted as text, with chr10 before chr2.
+    """
+    is_placed = results["p"].notna() & results["position"].notna()
+    placed = results.loc[is_placed, ["chromosome", "position", "p", "site"]]
     bed = {"#chrom": "chr" + placed["chromosome"], "start": placed["position"] - 1, "end": placed["position"]}
-    return pd.DataFrame(bed | {"p": placed["p"], "site": placed["site"]}).sort_values(
-        ["#chrom", "start", "site"]
-    )
+    table = pd.DataFrame(bed | {"p": placed["p"], "site": placed["site"]})
+    return table.sort_values(["#chrom", "start", "site"])
 
 
 EXPORTS: dict[str, Callable[[pd.DataFrame, tuple[str, ...]], pd.DataFrame]] = {
@@ -96,14 +101,19 @@ EXPORTS: dict[str, Callable[[pd.DataFrame, tuple[str, ...]], pd.DataFrame]] = {
 
 
 def compare_published(outcome: Outcome, published: pd.Series, threshold: float) -> pd.DataFrame:
-    """How many hits a published list holds, and how much of it they recover (Mills et al. 2019, Table 5).
+    """Compare the hits with a published list, as in Table 5 of Mills et al. (2019).
 
     Parameters
     ----------
     published
         Published p-values, or NaN, by site id without an EPIC v2 suffix.
     threshold
-        The published sites below it are a second, stricter list.
+        The published sites below it form a second, stricter list.
+
+    Returns
+    -------
+    A row for each analysis and list, with the share of the hits that are in the list, and the share of the
+    list's tested sites that are hits.
     """
     sites = without_suffix(outcome.results.index)
     analyses = {outcome.record["config"]["method"]: outcome.results["significant"].to_numpy()}
@@ -118,7 +128,8 @@ def compare_published(outcome: Outcome, published: pd.Series, threshold: float) 
         is_listed = sites.isin(listed)
         tested = sites[is_listed & outcome.results["p"].notna().to_numpy()].nunique()
         for analysis, significant in analyses.items():
-            hits, replicated = int(significant.sum()), int((significant & is_listed).sum())
+            hits = int(significant.sum())
+            replicated = int((significant & is_listed).sum())
             recovered = sites[significant & is_listed].nunique()
             rows.append(
                 {

@@ -39,7 +39,7 @@ def whom(config: Mapping[str, Any]) -> str:
 
 
 def fitted_model(record: Mapping[str, Any]) -> str:
-    """The formula without the terms that were dropped as constant."""
+    """Return the formula as it was fitted, without the terms that were dropped as constant."""
     spec = parse(record["config"]["model"], record["config"]["exposure"])
     terms = [*["methylation"] * bool(spec.outcome), *record["terms_fitted"]]
     left = f"Surv({', '.join(spec.outcome)})" if len(spec.outcome) > 1 else "".join(spec.outcome)
@@ -53,17 +53,16 @@ def methods_paragraph(outcome: Outcome, counted: bool = True) -> str:
     """
     record, config = outcome.record, outcome.record["config"]
     tested = record["outcome"]["variable"] if record["outcome"] else outcome.cohort.exposure
+    tails = (
+        "Small p-values, and their standard errors, were corrected for skew by a saddlepoint approximation."
+    )
     sentences = [
         f"We tested {record['tested']:,} sites for association with {tested} in {record['samples']:,} "
         f"samples{whom(config)}.",
         *_exclusions(config),
         *_regression(outcome),
         *_missing_values(outcome, counted),
-        *[
-            "Small p-values, and their standard errors, were corrected for skew by a saddlepoint "
-            "approximation."
-        ]
-        * (config["tails"] == "corrected"),
+        *([tails] if config["tails"] == "corrected" else []),
         f"Sites with p < {record['threshold']:.3g} were called significant (Bonferroni, alpha = "
         f"{config['alpha']:g}); false discovery rates are Benjamini and Hochberg's.",
         f"The analysis used ewasmi {__version__}, with seed {config['seed']}.",
@@ -72,6 +71,7 @@ def methods_paragraph(outcome: Outcome, counted: bool = True) -> str:
 
 
 def _exclusions(config: Mapping[str, Any]) -> Iterator[str]:
+    """Yield the sentences on the samples, sites and outliers that were left out."""
     left_out = [f"listed {what}" for what in ("samples", "sites") if config.get(f"exclude_{what}")]
     if chromosomes := config.get("exclude_chromosomes"):
         left_out.append(f"sites on chromosome {' or '.join(chromosomes)}")
@@ -87,7 +87,10 @@ def _exclusions(config: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _regression(outcome: Outcome) -> Iterator[str]:
-    record, config, related = outcome.record, outcome.record["config"], outcome.cohort.groups is not None
+    """Yield the sentences on the regression, and on any components or surrogate variables."""
+    record = outcome.record
+    config = outcome.record["config"]
+    related = outcome.cohort.groups is not None
     if record["outcome"]:
         fit = _FAMILIES[record["outcome"]["family"]]
     elif related and config["regression"] == "least_squares":
@@ -113,7 +116,10 @@ def _regression(outcome: Outcome) -> Iterator[str]:
 
 
 def _missing_values(outcome: Outcome, counted: bool) -> Iterator[str]:
-    record, config, cohort = outcome.record, outcome.record["config"], outcome.cohort
+    """Yield the sentences on the missing values, and on how the method dealt with them."""
+    record = outcome.record
+    config = outcome.record["config"]
+    cohort = outcome.cohort
     counts = [v.name + f" ({v.missing.sum():,})" * counted for v in cohort.variables if v.missing.any()]
     if not counts:
         yield "No variable of the model had missing values."
@@ -144,6 +150,7 @@ def _missing_values(outcome: Outcome, counted: bool) -> Iterator[str]:
 
 
 def _shift(shift: Any) -> str:
+    """Return one variable's `delta` as text."""
     if isinstance(shift, dict):
         return ", ".join(f"{amount:g} ({level})" for level, amount in shift.items())
     return f"{shift:g}"

@@ -27,9 +27,10 @@ _RARE_TERMS = (
 
 
 def check_output_inputs(options: OutputOptions, sites: list[str] | None = None) -> None:
-    """Stop now at a manifest or a published list that would stop the last step.
+    """Stop early if the manifest or the published list has a fault that would stop the run's last step.
 
-    Without `sites`, only the top of the manifest is read. With them, all of it is, and it must list some.
+    Without `sites`, only the top of the manifest is read. With them, all of it is read, and it must list at
+    least one of them.
     """
     if options.manifest:
         rows = None if sites else _ROWS_CHECKED
@@ -63,7 +64,7 @@ def _write_the_rest(
     folder: Path, outcome: Outcome, sent: Outcome, options: OutputOptions, disclosure: Disclosure, model: str
 ) -> None:
     """Write the hits, the exports, Table 1, the records and the report. `sent` is what may be shared."""
-    from ewasmi.downstream.report import write_report  # A check need not wait for matplotlib.
+    from ewasmi.downstream.report import write_report  # Importing matplotlib would slow `ewasmi check`.
 
     cohort = outcome.cohort
     censor = Censor.of(cohort, disclosure, outcome.record["config"])
@@ -110,7 +111,7 @@ def _results_tables(whole: Outcome, sent: Outcome) -> dict[str, pd.DataFrame]:
 
 
 def _summary(model: str, record: dict[str, Any], results: pd.DataFrame) -> pd.DataFrame:
-    """The analysis's row of `summary.tsv`."""
+    """Return the analysis's row of `summary.tsv`."""
     row = {
         "model": model or None,
         "stratum": "=".join(record["config"].get("stratum") or ()) or "all",

@@ -40,18 +40,18 @@ _STYLE: Any = {
 
 @contextmanager
 def plot_style() -> Iterator[None]:
-    """Draw figures inside this, for the reports' look and so that users' labels stay text."""
+    """Apply the reports' style to the figures drawn in this context, and keep labels as plain text."""
     with mpl.rc_context(_STYLE):
         yield
 
 
 def new_figure(width: float = 4.6, height: float = 3.6) -> Figure:
-    """An empty figure, in inches. The page is about 9.5 wide."""
+    """Return an empty figure of this size in inches. The page is about 9.5 inches wide."""
     return Figure(figsize=(width, height), dpi=_DPI, layout="constrained")
 
 
 def figure(drawing: Figure, caption: str) -> Markup:
-    """A figure as an embedded PNG, whose size does not grow with the points drawn."""
+    """Return the figure's HTML. It is embedded as a PNG, whose size does not grow with the points drawn."""
     buffer = io.BytesIO()
     with plot_style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
@@ -64,7 +64,7 @@ def figure(drawing: Figure, caption: str) -> Markup:
 
 
 def number(value: Any) -> str:
-    """A value for reading: three significant digits, counts in full, and a dash for missing."""
+    """Format a value for a report: three significant digits, counts in full, and a dash if it is missing."""
     if value is None or value is pd.NA or (isinstance(value, Real) and math.isnan(value)):
         return "\N{EN DASH}"
     if pd.api.types.is_bool(value):
@@ -79,12 +79,11 @@ def number(value: Any) -> str:
 
 
 def table(frame: pd.DataFrame) -> Markup:
-    """A frame's columns, not its index, as a table."""
+    """Return the HTML table of a frame's columns, without its index."""
     numeric = [dtype.kind in "fiu" for dtype in frame.dtypes]
     rows = frame.astype(object).to_numpy().tolist()
-    return Markup(
-        _environment().get_template("table.html").render(names=frame.columns, numeric=numeric, rows=rows)
-    )
+    template = _environment().get_template("table.html")
+    return Markup(template.render(names=frame.columns, numeric=numeric, rows=rows))
 
 
 def write_page(path: Path, template: str, title: str, **context: Any) -> None:

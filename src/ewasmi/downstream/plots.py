@@ -15,7 +15,10 @@ _MOST_LEVELS = 12
 
 
 def thin(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The positions of the finite points, one for each cell of a grid finer than a marker."""
+    """Return the indices of the points to draw: one finite point from each occupied cell of a grid.
+
+    The cells are smaller than a marker, so the plot looks the same with far fewer points.
+    """
     finite = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     if not finite.size:
         return finite
@@ -33,6 +36,7 @@ def _points(axes: Axes, x: np.ndarray, y: np.ndarray, colour: str, label: str | 
 
 
 def _hits_apart(axes: Axes, x: np.ndarray, y: np.ndarray, significant: np.ndarray) -> None:
+    """Draw the significant sites in orange, over the others in grey."""
     _points(axes, x[~significant], y[~significant], GREY)
     _points(axes, x[significant], y[significant], ORANGE)
 
@@ -42,7 +46,7 @@ def _short(label: str, most: int = 32) -> str:
 
 
 def qq(analyses: dict[str, np.ndarray], width: float) -> Figure:
-    """Observed against expected -log10 p, for one or two analyses under their labels."""
+    """Return a QQ plot of one or two analyses, given their (sites,) -log10 p by label."""
     drawing = new_figure(width, 3.2)
     axes = drawing.subplots()
     for (label, log_p), colour in reversed(list(zip(analyses.items(), (BLUE, GREY), strict=False))):
@@ -56,7 +60,7 @@ def qq(analyses: dict[str, np.ndarray], width: float) -> Figure:
 
 
 def manhattan(results: pd.DataFrame, threshold: float) -> Figure:
-    """-log10 p along the genome, from the columns `chromosome` and `position`."""
+    """Return a Manhattan plot of the joint test. The table must have `chromosome` and `position`."""
     drawing = new_figure(9.5, 3)
     axes = drawing.subplots()
     codes, names = pd.factorize(results["chromosome"])
@@ -66,7 +70,8 @@ def manhattan(results: pd.DataFrame, threshold: float) -> Figure:
         key=lambda at: (names[at] == "M", names[at].rjust(3, "0") if names[at].isdigit() else names[at]),
     )
     lengths = pd.Series(position).groupby(codes).max()[order].to_numpy()
-    starts, rank = np.cumsum(lengths) - lengths, np.append(np.argsort(order), 0)[codes]
+    starts = np.cumsum(lengths) - lengths
+    rank = np.append(np.argsort(order), 0)[codes]
     x, y = starts[rank] + position, results["neg_log10_p"].to_numpy()
     significant = results["significant"].to_numpy()
     kept = thin(x, y)
@@ -76,16 +81,15 @@ def manhattan(results: pd.DataFrame, threshold: float) -> Figure:
     _points(axes, x[significant], y[significant], ORANGE)
     axes.axhline(-np.log10(threshold), color="black", linewidth=0.7, linestyle="--")
     wide = lengths > lengths.sum() / 100
-    axes.set_xticks(
-        (starts + lengths / 2)[wide], [_short(name, 6) for name in names[order][wide]], fontsize=7
-    )
+    labels = [_short(name, 6) for name in names[order][wide]]
+    axes.set_xticks((starts + lengths / 2)[wide], labels, fontsize=7)
     axes.set(xlabel="Chromosome", ylabel=_LOG_P, ylim=(0, None))
     axes.margins(x=0.01)
     return drawing
 
 
 def volcano(results: pd.DataFrame, term: str, width: float) -> Figure:
-    """A term's -log10 p against its estimate."""
+    """Return a plot of a term's -log10 p against its estimate."""
     drawing = new_figure(width, 3.2)
     axes = drawing.subplots()
     axes.locator_params("x", nbins=5)
@@ -96,7 +100,7 @@ def volcano(results: pd.DataFrame, term: str, width: float) -> Figure:
 
 
 def against_complete_cases(results: pd.DataFrame, complete_case: pd.DataFrame, term: str) -> Figure:
-    """A term's estimates and standard errors, and the joint test, in the two analyses."""
+    """Return plots of a term's estimates and standard errors, and the joint test, in the two analyses."""
     drawing = new_figure(9.5, 3.2)
     panels = {
         f"{term}_estimate": f"Estimate, {_short(term, 24)}",
@@ -116,7 +120,7 @@ def against_complete_cases(results: pd.DataFrame, complete_case: pd.DataFrame, t
 
 
 def missing_information(results: pd.DataFrame, terms: tuple[str, ...]) -> Figure:
-    """The distribution over sites of each term's fraction of missing information."""
+    """Return a histogram, over the sites, of each term's fraction of missing information."""
     drawing = new_figure(height=3)
     axes = drawing.subplots()
     for term in terms:
@@ -128,9 +132,10 @@ def missing_information(results: pd.DataFrame, terms: tuple[str, ...]) -> Figure
 
 
 def imputed_values(variable: Variable, draws: np.ndarray, min_cell: int) -> Figure:
-    """The observed values of a variable beside its draws, (imputations, missing samples).
+    """Return a plot of a variable's observed values beside its (imputations, missing samples) draws.
 
-    A bar of fewer than `min_cell` observed values is not drawn, and no edge is a person's value.
+    For a continuous variable, a bar of fewer than `min_cell` observed values is not drawn, and the bars'
+    edges are round numbers, so that the extremes do not show.
     """
     drawing = new_figure(height=3)
     axes = drawing.subplots()

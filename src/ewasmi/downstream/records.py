@@ -1,4 +1,4 @@
-"""A run's record, twice: whole in `private/`, and beside the results without what could name a person."""
+"""Writing `run.json` twice: in full in `private/`, and for sending without anything that names a person."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -13,23 +13,28 @@ from ewasmi.io.results import write_json, write_table
 
 WITHHELD = "(private)"
 _WHOLLY = ("methylation", "samples", "exclude_samples", "schedule")
-"""Keys that may hold an address, an id or the name of a small cohort."""
+"""The config's keys that are withheld whole, since they may hold an address, an id or a small cohort's
+name."""
 _OF_LEVELS = ("variables", "subset", "contrasts", "delta", "mechanisms")
+"""The config's keys that may name a variable's levels, from which the rare levels are removed."""
 
 
 class Censor:
-    """Takes ids and the names of rare levels out of text."""
+    """Replaces ids and the names of rare levels in text with `WITHHELD`."""
 
     def __init__(
         self, ids: Collection[str] = (), rare: Collection[tuple[str, str]] = (), common: Collection[str] = ()
     ) -> None:
-        """`rare` has variables with their levels. A word of `common` is no secret where it stands alone."""
+        """Prepare to censor these ids, and the (variable, level) pairs of `rare`.
+
+        A rare level whose name is also in `common` is censored only in quotes or after its variable's name.
+        """
         self._common = {word.casefold() for word in common}
         self._secrets = {word.casefold() for word in (*ids, *(level for _, level in rare))}
         words = [
             f"{variable}{joint}{level}" for variable, level in rare for joint in ("_", " is ", " is not ")
         ]
-        # A level such as 2 is known by its variable, or by the quotes around it.
+        # A level without letters, such as 2, is censored only after its variable's name or in quotes.
         words += [
             level
             for _, level in rare
@@ -40,11 +45,12 @@ class Censor:
 
     @classmethod
     def of(cls, cohort: Cohort, disclosure: Disclosure, config: Mapping[str, Any]) -> Censor:
+        """Return the censor for this cohort's ids and rare levels, including those that `subset` names."""
         variables = (*cohort.variables, *cohort.auxiliary)
         rare = [(one.name, level) for one in variables for level in disclosure.rare_levels(one)]
         common = [level for one in variables for level in one.levels if (one.name, level) not in rare]
         for name, condition in config.get("subset", {}).items():
-            if len(levels := condition["levels"]) > 1:  # Any of several may be one person's.
+            if len(levels := condition["levels"]) > 1:  # One of them may be a single person's level.
                 rare += [(name, level) for level in levels if level not in common]
             else:
                 common += levels
@@ -52,7 +58,7 @@ class Censor:
         return cls(ids, rare, [*common, *(one.name for one in variables)])
 
     def __call__(self, value: Any) -> Any:
-        """Text, or any nest of it, as it may be sent."""
+        """Return the text censored. Lists and mappings are censored item by item."""
         if isinstance(value, Mapping):
             return {self(key): self(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -63,7 +69,7 @@ class Censor:
         return self._words.sub(WITHHELD, value)
 
     def config(self, keys: Mapping[str, Any]) -> dict[str, Any]:
-        """The settings without paths, addresses and ids, and with only the levels that many people have."""
+        """Return the settings without paths, addresses, ids or the names of rare levels."""
 
         def plain(value: Any) -> Any:
             if isinstance(value, list | tuple):
@@ -79,14 +85,12 @@ class Censor:
                 return {self(name): declared(item, name) for name, item in value.items()}
             return [declared(item, "") for item in value] if isinstance(value, list) else self(value)
 
-        return {
-            key: WITHHELD
-            if key in _WHOLLY and value
-            else declared(value, key)
-            if key in _OF_LEVELS
-            else plain(value)
-            for key, value in keys.items()
-        }
+        def censored(value: Any, key: str) -> Any:
+            if key in _WHOLLY and value:
+                return WITHHELD
+            return declared(value, key) if key in _OF_LEVELS else plain(value)
+
+        return {key: censored(value, key) for key, value in keys.items()}
 
 
 def write_records(

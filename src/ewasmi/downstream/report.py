@@ -16,7 +16,7 @@ from ewasmi.ewas.outcome import Outcome
 
 MOST_TERMS = 4
 MOST_VARIABLES = 12
-"""The terms and the imputed variables that get figures, which bounds the report's size."""
+"""Only this many terms and imputed variables get figures, which limits the report's size."""
 
 _COMPARISON_NAMES = {
     "analysis": "Analysis",
@@ -38,9 +38,12 @@ def write_report(
     disclosure: Disclosure,
     censor: Censor,
 ) -> None:
-    """Write the self-contained report of an outcome that may be sent, with any manifest's columns."""
-    cohort, counted = outcome.cohort, disclosure.shows("size", "incomplete")
-    record, results, terms = outcome.record, outcome.results, outcome.terms[:MOST_TERMS]
+    """Write the self-contained report. `outcome` must be the version that may be sent (see `sendable`)."""
+    cohort = outcome.cohort
+    counted = disclosure.shows("size", "incomplete")
+    record = outcome.record
+    results = outcome.results
+    terms = outcome.terms[:MOST_TERMS]
     with plot_style():
         figures = _figures(outcome, terms, disclosure)
     write_page(
@@ -84,14 +87,16 @@ def write_report(
 
 
 def _shows_gaps(cohort: Cohort, disclosure: Disclosure) -> bool:
-    """Whether Table 1 gives the number of incomplete samples, and of those who lack each variable."""
+    """Return whether Table 1 gives the number of incomplete samples, and each variable's missing count."""
     cells = [("missing", "all", variable.name) for variable in cohort.variables]
     return all(disclosure.shows(*cell) for cell in [("column", "all"), ("size", "incomplete"), *cells])
 
 
 def _figures(outcome: Outcome, terms: tuple[str, ...], disclosure: Disclosure) -> dict[str, list[Any]]:
-    """The figures of each section."""
-    results, complete_case, record = outcome.results, outcome.complete_case, outcome.record
+    """Return the HTML of the figures, by the report's section."""
+    results = outcome.results
+    complete_case = outcome.complete_case
+    record = outcome.record
     figures: dict[str, list[Any]] = {"results": [], "complete_cases": [], "imputation": []}
     if record["tested"]:
         label = f"{record['config']['method']}, \N{GREEK SMALL LETTER LAMDA} = {number(record['lambda'])}"
@@ -111,9 +116,8 @@ def _figures(outcome: Outcome, terms: tuple[str, ...], disclosure: Disclosure) -
                 caption = (
                     f"{term}: each site with all samples against complete cases alone. The line is equality."
                 )
-                figures["complete_cases"].append(
-                    figure(plots.against_complete_cases(results, complete_case, term), caption)
-                )
+                drawing = plots.against_complete_cases(results, complete_case, term)
+                figures["complete_cases"].append(figure(drawing, caption))
     if outcome.imputed and terms:
         caption = "The share of each estimate's variance that is due to the missing values."
         figures["imputation"].append(figure(plots.missing_information(results, terms), caption))

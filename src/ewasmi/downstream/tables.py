@@ -24,12 +24,12 @@ _UNITS = {
 
 
 def left_out(counts: Mapping[str, int | None]) -> pd.DataFrame:
-    """Each reason for leaving samples out, from the record."""
+    """Return the table of the reasons for leaving samples out, with their counts."""
     return pd.DataFrame({"Left out": list(counts), "Samples": pd.array(list(counts.values()), "Int64")})
 
 
 def missingness_patterns(cohort: Cohort, disclosure: Disclosure) -> pd.DataFrame:
-    """The commonest sets of variables that are missing together."""
+    """Return the table of the commonest sets of variables that are missing together."""
     patterns = patterns_of(cohort, disclosure.min_cell)
     shown = [people.sum() if disclosure.shows("pattern", name) else None for name, people in patterns.items()]
     counts = pd.Series(shown, dtype="Int64")
@@ -38,12 +38,12 @@ def missingness_patterns(cohort: Cohort, disclosure: Disclosure) -> pd.DataFrame
 
 
 def table_one(cohort: Cohort, disclosure: Disclosure) -> pd.DataFrame:
-    """`descriptives.tsv` for reading: mean (SD), or count (% of observed), with one column a group."""
+    """Return Table 1 for the report, with a column for each group: mean (SD), or count (% of observed)."""
     table = descriptives(cohort, disclosure)
     groups = GROUPS[:1] if cohort.complete.all() else GROUPS
     rows = []
-    for name, own in table.groupby("variable", sort=False):
-        columns = [own[own["group"] == group].to_dict("records") for group in groups]
+    for name, of_variable in table.groupby("variable", sort=False):
+        columns = [of_variable[of_variable["group"] == group].to_dict("records") for group in groups]
         lines = [[_label(cells[0]), *map(_cell, cells)] for cells in zip(*columns, strict=True)]
         if len(lines) > _MOST_LEVELS:
             lines = [["see descriptives.tsv", *[""] * len(groups)]]
@@ -66,14 +66,14 @@ def _cell(row: Mapping[Any, Any]) -> str:
 
 
 def p_text(neg_log10_p: float) -> str:
-    """A p-value from its logarithm, so that one too small for a float is still shown."""
+    """Format a p-value from its -log10, so that one too small for a float can still be shown."""
     if not 300 < neg_log10_p < np.inf:
         return number(10**-neg_log10_p)
     return f"{10 ** (-neg_log10_p % 1):.2f}e{int(-neg_log10_p // 1)}"
 
 
 def top_hits(outcome: Outcome, terms: tuple[str, ...]) -> pd.DataFrame:
-    """The strongest sites, significant or not."""
+    """Return the table of the sites with the smallest p-values, whether or not they are significant."""
     top = outcome.results.loc[outcome.results["neg_log10_p"].dropna().nlargest(TOP_SITES).index]
     columns = {"Site": list(top.index)}
     if "position" in top:
@@ -86,12 +86,10 @@ def top_hits(outcome: Outcome, terms: tuple[str, ...]) -> pd.DataFrame:
         columns[f"{term} (SE)"] = [f"{number(estimate)} ({number(se)})" for estimate, se in pairs]
     if family := _RATIOS.get((outcome.record["outcome"] or {}).get("family", "")):
         step, unit = _UNITS[outcome.record["config"]["scale"]]
-        logs = (
-            top[[f"{METHYLATION}_{name}" for name in ("estimate", "ci_low", "ci_high")]].to_numpy(float)
-            * step
-        )
-        ratios = (list(map(number, own)) for own in np.exp(logs.clip(max=700)))
-        columns[f"{family} ratio per {unit} (95% CI)"] = ["{} ({} to {})".format(*own) for own in ratios]
+        names = [f"{METHYLATION}_{name}" for name in ("estimate", "ci_low", "ci_high")]
+        logs = top[names].to_numpy(float) * step
+        ratios = (list(map(number, row)) for row in np.exp(logs.clip(max=700)))
+        columns[f"{family} ratio per {unit} (95% CI)"] = ["{} ({} to {})".format(*row) for row in ratios]
     columns["p"] = list(map(p_text, top["neg_log10_p"]))
     if outcome.complete_case is not None:
         columns["p, complete cases"] = list(map(p_text, outcome.complete_case.loc[top.index, "neg_log10_p"]))
@@ -99,7 +97,7 @@ def top_hits(outcome: Outcome, terms: tuple[str, ...]) -> pd.DataFrame:
 
 
 def gain(results: pd.DataFrame, complete_case: pd.DataFrame, terms: tuple[str, ...]) -> pd.DataFrame:
-    """What the incomplete samples add: the hits of each analysis, and the change in standard errors."""
+    """Return one row that compares the results with the complete cases': hits, and median ratios of SEs."""
     ours, theirs = results["significant"], complete_case["significant"]
     counts = {
         "Significant in both": ours & theirs,
@@ -114,13 +112,13 @@ def gain(results: pd.DataFrame, complete_case: pd.DataFrame, terms: tuple[str, .
 
 
 def surrogates(shares: list[dict[str, float]]) -> pd.DataFrame:
-    """One row for each surrogate variable, with its R^2 on the first variables of the model."""
+    """Return a row for each surrogate variable, with its R^2 on each of the model's first 12 variables."""
     table = pd.DataFrame(shares).iloc[:, :_MOST_LEVELS].round(2)
     table.insert(0, "Surrogate variable", range(1, len(table) + 1), allow_duplicates=True)
     return table
 
 
 def by_variable(entries: dict[str, dict], names: dict[str, str]) -> pd.DataFrame:
-    """A part of the record that has an entry for each variable, under readable names."""
+    """Return a row for each variable's entry in the record. `names` maps the entries' keys to headings."""
     rows = [[variable, *(entry.get(key) for key in names)] for variable, entry in entries.items()]
     return pd.DataFrame(rows, columns=["Variable", *names.values()])

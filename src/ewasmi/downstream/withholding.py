@@ -68,6 +68,7 @@ def _rare_terms(outcome: Outcome, disclosure: Disclosure, among: np.ndarray | sl
 
 
 def _columns(table: pd.DataFrame, terms: set[str] | list[str]) -> list[str]:
+    """Return the names of the table's columns that hold these terms' statistics."""
     return [
         str(name)
         for name in table
@@ -91,7 +92,7 @@ def _table(table: pd.DataFrame, rare: list[str], cohort: Cohort, disclosure: Dis
 
 
 def _shows_imputed(cohort: Cohort, disclosure: Disclosure) -> bool:
-    """Whether Table 1 gives the number of people who lack the exposure."""
+    """Return whether Table 1 gives the number of people who lack the exposure."""
     gappy = [one.name for one in cohort.variables if one.missing.any()]
     tested = [name for name in gappy if name in cohort.tested] or gappy
     if len(tested) > 1:

@@ -1,4 +1,4 @@
-"""A generated family study in the shape of Framingham's: two cohorts, treatment, and missed visits."""
+"""A generated family study like Framingham's, with two cohorts, treatment and missed visits."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +49,7 @@ def write_example(folder: Path, seed: int = 1) -> Path:
 
 
 def write_tables(example: Example, folder: Path) -> None:
-    """Write each table as a CSV file of its name."""
+    """Write each table as a CSV file that is named after its field."""
     for name, table in vars(example).items():
         write_table(table, folder / f"{name}.csv", ",")
 
@@ -62,7 +62,8 @@ def simulate(
     Parameters
     ----------
     informative
-        The log-odds of missing a visit added for each SD of that visit's own, unseen, pressure.
+        What each SD of a visit's own blood pressure adds to the log-odds of missing that visit. Unless it is
+        0, the pressures are missing not at random.
     slope_sd
         The SD between people of the yearly rise in pressure, which no imputation method models.
     """
@@ -86,11 +87,16 @@ def simulate(
 
 
 def _people(rng: np.random.Generator, families: int) -> pd.DataFrame:
-    """Siblings and their spouses form the original cohort; their children and spouses the offspring."""
+    """Return the pedigree, with each person's sex, cohort and standardised polygenic value (`genes`).
+
+    Siblings and their spouses form the original cohort. Their children, and those children's spouses, form
+    the offspring cohort. The siblings' parents are in neither.
+    """
     rows: list[tuple] = []
     genes = [0.0]
 
     def add(family: int, cohort: str | None, male: bool, father: int = 0, mother: int = 0) -> int:
+        """Add a person, and return their id. A parent of 0 is unknown."""
         # Half the variance comes from the parents and half from segregation; nobody is inbred.
         genes.append((genes[father] + genes[mother]) / 2 + rng.normal() * (0.5**0.5 if father else 1))
         rows.append((family, len(rows) + 1, father, mother, "male" if male else "female", cohort, genes[-1]))
@@ -108,6 +114,7 @@ def _people(rng: np.random.Generator, families: int) -> pd.DataFrame:
 
 
 def _visits(rng: np.random.Generator, people: pd.DataFrame, cohort: str, slope_sd: float) -> pd.DataFrame:
+    """Return a row for every scheduled visit of each person in one cohort, with no value missing."""
     years = YEARS[cohort]
     each, every = (len(people), 1), (len(people), len(years))
     male = (people[["sex"]] == "male").to_numpy()

@@ -13,6 +13,7 @@ from ewasmi.downstream.page import BLUE, GREY, figure, new_figure, number, plot_
 AGE_BAND = 5
 FEWEST_IN_BAND = 20
 BOUNDARY = 0.001
+"""A heritability this close to 0 or 1 is reported as being at the boundary."""
 
 _NAMES = {
     "method": "Method",
@@ -50,7 +51,7 @@ class Summary:
     components: pd.DataFrame | None
     trait_model: pd.DataFrame
     draws: dict[str, pd.DataFrame]
-    """Each imputing method's drawn `sbp`, with the `id` and the `age`."""
+    """For each imputing method, a table of its imputed `sbp`, with the `id` and the `age` of each visit."""
     record: dict[str, Any]
     """What `run.json` holds."""
 
@@ -77,7 +78,7 @@ def write_report(path: Path, summary: Summary) -> None:
 
 
 def _heritability(components: pd.DataFrame) -> dict[str, object]:
-    """The paper's table of estimates, its table of variance information, and a figure."""
+    """Return the tables of estimates and of variances, the figure, and the methods at a boundary."""
     rows = components.to_dict("records")
     estimates = [
         {"Method": row["method"], "People": row["n"]}
@@ -110,17 +111,18 @@ def _heritability(components: pd.DataFrame) -> dict[str, object]:
 
 
 def _sources(summary: Summary) -> list[tuple[pd.DataFrame, dict]]:
-    """The recorded pressures and each method's draws, with their line styles."""
+    """Return a table and a line style for the recorded pressures, and for each method's draws."""
     recorded = (summary.visits.dropna(subset="sbp"), {"label": "recorded", "color": GREY, "linewidth": 3})
     draws = enumerate(summary.draws.items())
     return [recorded, *((table, {"label": name, "color": f"C{at}"}) for at, (name, table) in draws)]
 
 
 def _distributions(summary: Summary) -> Markup:
+    """Return the figure of the distributions of the recorded and the imputed pressures."""
     drawing = new_figure()
     axes = drawing.subplots()
     for table, style in _sources(summary):
-        # Edges between whole numbers, since pressures are recorded as such, often to the nearest 2 or 10.
+        # Pressures are recorded as whole numbers, often to the nearest 2 or 10, so no edge is a whole number.
         bands = table.groupby((table["sbp"] + 5.5) // 10 * 10)["id"]
         density = (bands.size() / len(table) / 10)[bands.nunique() >= summary.config.min_cell]
         axes.plot(density.index, density, **style)
@@ -130,6 +132,7 @@ def _distributions(summary: Summary) -> Markup:
 
 
 def _by_age(summary: Summary) -> Markup:
+    """Return the figure of the mean recorded and imputed pressures in each band of age."""
     drawing = new_figure()
     axes = drawing.subplots()
     for table, style in _sources(summary):

@@ -24,6 +24,7 @@ COLUMNS = {
     "cohort": (),
     "family": FAMILY_NAMES,
 }
+"""Each column's role, with the other names by which it is recognised."""
 REQUIRED = ("id", "visit", "age", "sex", "sbp", "treated")
 MOST_VISITS = 200
 
@@ -43,20 +44,21 @@ TREATMENTS = {
 
 
 def read_visits(path: Path, config: LongitudinalConfig, pedigree: Pedigree | None) -> pd.DataFrame:
-    """Read a file of visits; see `parse_visits`."""
+    """Read a file of visits, and return the table that `parse_visits` makes of it."""
     return parse_visits(read_table(path), str(path), config, pedigree)
 
 
 def parse_visits(
     table: pd.DataFrame, source: str, config: LongitudinalConfig, pedigree: Pedigree | None
 ) -> pd.DataFrame:
-    """Check a table with one row a visit, whose index names the rows in messages.
+    """Check and recode a table that has one row for each visit. Messages name a row by its index.
 
     Returns
     -------
     pandas.DataFrame
-        Sorted by `key`, the id as it is matched to the pedigree, and `visit`. It has a column for each
-        role, with height in metres, weight in kilograms, and treatment as 0 or 1.
+        A column for each role, with height in metres, weight in kilograms, and treatment as 0 or 1. The added
+        column `key` holds the id in the form that is matched to the pedigree. The rows are sorted by `key`
+        and `visit`.
     """
     mapped = {str(role): name for role, name in config.columns.items()}
     found = select_columns(table, COLUMNS, mapped, REQUIRED, source, "columns")
@@ -92,6 +94,7 @@ def parse_visits(
 
 
 def _refuse(column: pd.Series, wrong: pd.Series | np.ndarray, source: str, problem: str) -> None:
+    """Stop at the column's first cell that the mask `wrong` marks, and name its row and its problem."""
     if wrong.any():
         row, value = next(iter(column[wrong].items()))
         cell = "the cell" if pd.isna(value) else repr(str(value))
@@ -99,6 +102,7 @@ def _refuse(column: pd.Series, wrong: pd.Series | np.ndarray, source: str, probl
 
 
 def _keys(found: dict[str, pd.Series], pedigree: Pedigree | None, source: str) -> pd.Series:
+    """Return each row's key: its normalised id, joined to its family if ids repeat between families."""
     keys = id_keys(found["id"])
     if "family" not in found:
         if pedigree is not None and pedigree.by_family:
@@ -120,6 +124,7 @@ def _keys(found: dict[str, pd.Series], pedigree: Pedigree | None, source: str) -
 
 
 def _visit_numbers(column: pd.Series, source: str) -> np.ndarray:
+    """Return the (rows,) visit numbers as integers, without any prefix such as "exam"."""
     digits = column.astype("string").str.replace(r"(?i)^(?:visit|exam|wave|v)[ _]?(?=\d)", "", regex=True)
     values = numbers(digits, source, "Number the visits 1, 2, 3 in order of time.")
     wrong = (values % 1 != 0) | (np.abs(values) > 1e6)
@@ -133,6 +138,7 @@ def _visit_numbers(column: pd.Series, source: str) -> np.ndarray:
 
 
 def _measure(column: pd.Series, role: str, unit: str | None, source: str) -> np.ndarray:
+    """Return the (rows,) values in metric units. Stop at one that is outside the role's range."""
     remedy = "If it is a code for missing, list it under `missing` in the config."
     values = numbers(column, source, remedy) * TO_METRIC.get(unit or "", 1)
     if unit:
@@ -143,7 +149,10 @@ def _measure(column: pd.Series, role: str, unit: str | None, source: str) -> np.
 
 
 def _check_units(records: pd.DataFrame, config: LongitudinalConfig, source: str) -> None:
-    """Pounds pass for kilograms one at a time, but not as a whole study's BMI."""
+    """Stop if the median height and weight give an implausible BMI, as they do if a unit is wrong.
+
+    The range check cannot catch this, since most weights in pounds are possible weights in kilograms.
+    """
     if records["height"].count() and records["weight"].count():
         typical = records["weight"].median() / records["height"].median() ** 2
         if not TYPICAL_BMI[0] <= typical <= TYPICAL_BMI[1]:
@@ -154,13 +163,14 @@ def _check_units(records: pd.DataFrame, config: LongitudinalConfig, source: str)
 
 
 def _coded(column: pd.Series, meanings: dict, source: str, remedy: str) -> pd.Series:
+    """Return the meaning of each of the column's codes. Stop at a code that has none."""
     values = id_keys(column).map(meanings)
     _refuse(column, values.isna() & column.notna(), source, f"is not understood. {remedy}")
     return values
 
 
 def _cohorts(column: pd.Series, keys: pd.Series, source: str) -> pd.Series:
-    """One spelling for each cohort, on every row of a person who has it on any."""
+    """Return each row's cohort, in one spelling. An empty cell is filled from the person's other rows."""
     spelled = column.astype("string").groupby(id_keys(column)).transform("min")
     cohorts = spelled.fillna(spelled.groupby(keys).transform("first"))
     _refuse(column, cohorts.isna(), source, "is empty at all of this person's visits. Name their cohort.")
@@ -168,6 +178,8 @@ def _cohorts(column: pd.Series, keys: pd.Series, source: str) -> pd.Series:
 
 
 def _check_people(records: pd.DataFrame, source: str) -> None:
+    """Stop at a person who has a visit twice, has more than one sex or cohort, or gets younger."""
+
     def refuse(wrong: pd.Series, role: str, problem: str, remedy: str) -> None:
         if wrong.any():
             rows = records[wrong & (records["key"] == records["key"][wrong].iloc[0])]

@@ -3,7 +3,7 @@
 import atexit
 import gc
 
-# Only our own jobs and commands import this package. Their objects are nearly all modules, which never become
-# garbage, yet looking through them at start and at exit took a third of a short job's time.
+# Only our own jobs and commands import this package. Nearly all their objects belong to modules and never
+# become garbage, yet the collector's scans of them at start and at exit take a third of a short job's time.
 gc.set_threshold(200_000)
 atexit.register(gc.freeze)

@@ -1,4 +1,4 @@
-"""The job that analyses a run of bins. Its start is most of its cost, so it imports only numpy and h5py."""
+"""The job that analyses a range of bins. It imports only numpy and h5py, as starting is most of its cost."""
 
 from itertools import groupby
 from pathlib import Path
@@ -16,7 +16,11 @@ from ewasmi.workflow.job import reason
 
 
 def analyse(store_path: Path, plan_path: Path, bins: range, folder: Path) -> None:
-    """Write the bins' moments. If some fail, the others are written under names of their own."""
+    """Write the moments of these bins to `folder`.
+
+    If some bins fail, each unbroken range of the others is still written, and the job then stops with the
+    reasons.
+    """
     outline, plans = read_plan(plan_path, "plans")
     plan = plans[0]
     if outline.code != code_key(ANALYSES):
@@ -25,6 +29,7 @@ def analyse(store_path: Path, plan_path: Path, bins: range, folder: Path) -> Non
     failed: dict[int, Exception] = {}
 
     def attempt(batch: range, block: Block) -> None:
+        """Analyse a batch of bins. If it fails, try them one by one, to find which are at fault."""
         try:
             cuts = plan.bounds[batch.start + 1 : batch.stop] - plan.bounds[batch.start]
             moments = np.stack([analyse_batch(one, batch, block) for one in plans])

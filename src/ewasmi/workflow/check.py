@@ -1,4 +1,4 @@
-"""What `ewasmi check` says of an EWAS. It reads the sample tables and, mostly, just the matrix's top."""
+"""The output of `ewasmi check` for an EWAS, which usually reads only the top of the matrix."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -24,7 +24,7 @@ from ewasmi.workflow.overview import aligned, once
 from ewasmi.workflow.schedule import JOB_SECONDS, bins_per_job
 
 LOCAL_START, SLURM_START = 0.5, 5.0
-"""The CPU seconds that a job costs before any work."""
+"""The CPU seconds that it takes to start a job, locally and on SLURM."""
 _SITES_FOR_COMPONENTS = 2000
 _PROFILES = {
     "local": ({}, LOCAL_START),
@@ -36,7 +36,10 @@ _OUTLIERS = {"keep": "kept", "iqr": "set missing beyond 3 IQRs", "winsorise": "w
 
 
 def describe(config: EwasConfig) -> str:
-    """Facts that analyses share are given once."""
+    """Check the config's inputs, and return the text that says what a run would do.
+
+    A fact that several analyses share is given once.
+    """
     parts = config.parts()
     tables = sample_tables(config)
     matrix = open_methylation(config, tables)
@@ -82,7 +85,10 @@ def describe(config: EwasConfig) -> str:
 
 
 def site_ids(matrix: Matrix, analyses: Iterable[Settings]) -> pd.Index | None:
-    """The matrix's sites, if `exclude_sites` needs them: they can cost a reading of the whole file."""
+    """Return the matrix's site ids if `exclude_sites` needs them, or else None.
+
+    Finding them can mean reading the whole file.
+    """
     if not any(analysis.exclude_sites for analysis in analyses):
         return None
     return pd.Index(matrix.sites or [site for ids, _ in matrix.blocks() for site in ids])
@@ -95,7 +101,7 @@ def exclusions(
     matrix: Matrix,
     sites: pd.Index | None,
 ) -> list[str]:
-    """How much of each list of exclusions matched."""
+    """Return lines on how much of each list of exclusions matched, and on any chromosomes left out."""
     lines = match_sample_lists(tables, matrix.samples, config.sample_id, analysis)
     if sites is not None:
         lines += match_site_lists(sites, analysis)
@@ -105,7 +111,7 @@ def exclusions(
 
 
 def regression(settings: Settings) -> str:
-    """A sentence on the regression, the scale and the outlier rule."""
+    """Return a sentence on the regression, the scale and the outlier rule."""
     errors = f" ({settings.sandwich or 'HC3'})" * (settings.regression == "sandwich")
     return (
         f"Regression: {settings.regression}{errors}; methylation {_SCALES[settings.scale]}; "
@@ -114,7 +120,7 @@ def regression(settings: Settings) -> str:
 
 
 def _absorption(matrix: Matrix, cohort: Cohort, analysis: Settings) -> list[str]:
-    """Any warning that the components of the first sites give."""
+    """Return a warning line if the components of the matrix's first sites explain much of the exposure."""
     if not analysis.principal_components:
         return []
     blocks: list[np.ndarray] = []
@@ -142,11 +148,13 @@ def _people(cohort: Cohort) -> Iterator[str]:
 
 
 def _variable(variable: Variable, width: int) -> str:
+    """Return a line with the variable's name, padded to `width`, and its kind, missing count and values."""
     missing = f"{variable.missing.sum():>5,} missing ({variable.missing.mean():6.1%})"
     return f"{variable.name:<{width}}  {variable.kind:<10} {missing}  {_values(variable)}"
 
 
 def _values(variable: Variable) -> str:
+    """Return a continuous variable's range, or the counts of a categorical variable's first levels."""
     known = variable.values[~variable.missing]
     if not variable.levels:
         return f"{known.min():g} to {known.max():g}" if len(known) else ""
@@ -169,12 +177,15 @@ def _bins(expected: Forecast, sites: int) -> str:
 
 
 def _costs(forecasts: list[Forecast], sites: int, asked: int | str) -> Iterator[str]:
+    """Yield lines with the forecast CPU time, and the jobs under each profile. `asked` is `bins_per_job`."""
     seconds = sum(one.bin_seconds + one.plan_seconds for one in forecasts)
     yield f"Rough CPU time of the plan and the bins: {_duration(seconds)}; with the start of each job:"
     work = [(math.ceil(sites / one.bin_size), one.bin_seconds) for one in forecasts]
     costs = []
     for name, (profile, start) in _PROFILES.items():
-        jobs = sum(math.ceil(bins / bins_per_job(asked, profile, bins, own)) for bins, own in work)
+        jobs = sum(
+            math.ceil(bins / bins_per_job(asked, profile, bins, bin_seconds)) for bins, bin_seconds in work
+        )
         costs.append(seconds + jobs * start)
         yield f"  {name:<23} {jobs:>7,} jobs  {_duration(costs[-1])}"
     if costs[1] > 1.5 * costs[2]:

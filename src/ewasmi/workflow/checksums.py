@@ -1,4 +1,4 @@
-"""Checksums of files, remembered so that a large file is read for one only when it has changed."""
+"""Checksums of files, cached so that a large file is read again only when it has changed."""
 
 import json
 import time
@@ -10,7 +10,8 @@ from ewasmi.io.files import checksum, require_file
 from ewasmi.io.seals import read_sealed, write_sealed
 
 _SETTLED_NS = 2 * 10**9
-"""A file younger than the coarsest clock's tick could change again and keep its times."""
+"""A file that changed less than this long ago is not cached. On a file system with coarse timestamps it could
+change again and keep the same times."""
 
 
 class Checksums:
@@ -23,7 +24,10 @@ class Checksums:
             self._remembered = {}
 
     def __call__(self, path: Path, compute: Callable[[Path], str] = checksum) -> str:
-        """A file's SHA-256, or whatever else is always computed from this file."""
+        """Return the file's SHA-256, or the result of `compute`.
+
+        The cache is by path, so one file must always be given the same `compute`.
+        """
         if path not in self._found:
             self._found[path] = self._look_up(path, compute)
         return self._found[path]

@@ -12,6 +12,7 @@ from ewasmi.workflow.run import EwasRun, Run
 
 
 def disclose(settings: Mapping[str, Any], path: Path) -> None:
+    """Write each analysis's `Disclosure` to `path`, by the analysis's folder."""
     with Run.making(settings, path) as (run, temporary):
         cohorts = {
             folder: read_plan(run.output / name, "cohort")[1]

@@ -1,7 +1,7 @@
-"""The output folder: who may write there, and how one whole set of results replaces another.
+"""The output folder: which run may write there, and how one whole set of results replaces another.
 
-No result is ever removed. The ledger names the folder to which a set will move before any of it does, so a
-run that is killed at any step leaves one that the next can finish.
+No result is ever removed: an earlier set is moved to a folder in `previous/`. The ledger names that folder
+before any file moves, so if a run is killed at any step, the next run can finish the move.
 """
 
 import fcntl
@@ -23,7 +23,9 @@ from ewasmi.io.seals import read_sealed, write_sealed
 from ewasmi.workflow.ledger import EMPTY, LEDGER, Ledger, dated, read_ledger, write_ledger
 
 PREVIOUS = "previous"
-_RUNNING, _PUBLISHING, _LATEST = "work/running.lock", "work/publishing.lock", "work/.ewasmi-latest"
+_RUNNING = "work/running.lock"
+_PUBLISHING = "work/publishing.lock"
+_LATEST = "work/.ewasmi-latest"
 _PREVIOUS_OF_VERSION_1 = "work/previous"
 
 
@@ -47,20 +49,20 @@ def inspect(output: Path, names: Collection[str]) -> None:
 
 
 def will_move(output: Path, path: Path) -> bool:
-    """Whether a file is a result that the next set will displace."""
+    """Return whether the file is a result that will move to `previous/` when a new set is published."""
     moved = [(output / name).resolve() for name in read_ledger(output).files]
     return path in moved or path.is_relative_to(output / _PREVIOUS_OF_VERSION_1)
 
 
 def adopt(output: Path, names: Collection[str]) -> None:
-    """Make the folder ours."""
+    """Give the folder a ledger if it has none. Stop if the results `names` would replace a user's files."""
     inspect(output, names)
     if not (output / LEDGER).exists():
         write_ledger(output, read_ledger(output))
 
 
 def holds(output: Path, key: str, checksum_of: Callable[[Path], str]) -> bool:
-    """Whether the folder holds the whole set of the run with this key, unaltered."""
+    """Return whether the folder holds all the results of the run with this key, unaltered."""
     ledger = read_ledger(output)
     return ledger.key == key and all(
         _is_intact(output / name, sha, checksum_of) for name, sha in ledger.files.items()
@@ -68,7 +70,10 @@ def holds(output: Path, key: str, checksum_of: Callable[[Path], str]) -> bool:
 
 
 def begin(output: Path, names: Collection[str], latest: dict[str, Any]) -> IO[bytes]:
-    """Become the folder's only run, for as long as the returned file is open or the process lives."""
+    """Lock the folder against other runs, record `latest`, and return the open lock file.
+
+    The lock lasts until that file is closed or the process ends. Stop if another run holds it.
+    """
     (output / "work").mkdir(exist_ok=True)
     running = (output / _RUNNING).open("a+b")
     try:
@@ -80,18 +85,15 @@ def begin(output: Path, names: Collection[str], latest: dict[str, Any]) -> IO[by
         write_ledger(output, read_ledger(output, names))
         write_sealed(output / _LATEST, json.dumps(latest).encode())
         if (older := output / _PREVIOUS_OF_VERSION_1).is_dir():
-            place = (
-                output
-                / PREVIOUS
-                / _unused(output, f"private/{dated('0.1.0-previous', older.stat().st_mtime)}")
-            )
+            name = _unused(output, f"private/{dated('0.1.0-previous', older.stat().st_mtime)}")
+            place = output / PREVIOUS / name
             place.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(older, place)
     return running
 
 
 def latest_run(output: Path) -> dict[str, Any]:
-    """What the latest run gave to `begin`: its `key`, and the `overrides` on its command line."""
+    """Return what the latest run gave to `begin`: its `key`, and the `overrides` on its command line."""
     try:
         return json.loads(read_sealed(output / _LATEST))
     except DamagedFileError:
@@ -99,6 +101,7 @@ def latest_run(output: Path) -> dict[str, Any]:
 
 
 def is_running(output: Path) -> bool:
+    """Return whether a run holds the folder's lock."""
     try:
         with (output / _RUNNING).open("rb") as running:
             fcntl.flock(running, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -131,14 +134,14 @@ def publishing(output: Path, key: str, fresh: Path) -> Iterator[None]:
 
 
 def withdraw(output: Path, key: str) -> Path | None:
-    """Move the results of any other run to `previous/`, and return their new place."""
+    """Move the results to `previous/` unless they have this key. Return their new folder, or None."""
     with _locked(output):
         ledger = read_ledger(output)
         return _retire(output, ledger) if ledger.key != key else None
 
 
 def remove_if_empty(output: Path, folder: Path) -> None:
-    """Remove a folder that ewasmi has emptied, and each above it that is empty then."""
+    """Remove the folder if it is empty, and likewise each of its parents below `output`."""
     with suppress(OSError):
         while folder != output:
             folder.rmdir()
@@ -146,7 +149,10 @@ def remove_if_empty(output: Path, folder: Path) -> None:
 
 
 def _retire(output: Path, ledger: Ledger) -> Path | None:
-    """The folder's name says that it is incomplete until every file is there."""
+    """Move the ledger's files to `previous/`, empty the ledger, and return their new folder, if any.
+
+    That folder's name ends in `-incomplete` until every file is there.
+    """
     place = output / PREVIOUS / f"{ledger.name}-incomplete"
     _move(ledger.files, output, place)
     if place.exists() and all((place / name).exists() for name in ledger.files):
@@ -164,6 +170,7 @@ def _move(names: Iterable[str], source: Path, target: Path) -> None:
 
 
 def _unused(output: Path, name: str) -> str:
+    """Return the name, with a number added if `previous/` already holds something of that name."""
     names = (f"{name}-{number}" if number > 1 else name for number in count(1))
     return next(name for name in names if not os.path.lexists(output / PREVIOUS / name))
 
@@ -174,7 +181,7 @@ def _is_intact(path: Path, sha: str, checksum_of: Callable[[Path], str]) -> bool
 
 @contextmanager
 def _locked(output: Path) -> Iterator[None]:
-    """One process at a time changes the results, and Ctrl-C waits until it has done."""
+    """Hold the lock for changing the results, and defer Ctrl-C and other stop signals meanwhile."""
     with (output / _PUBLISHING).open("a+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})

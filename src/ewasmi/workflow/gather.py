@@ -24,12 +24,15 @@ from ewasmi.workflow.run import EwasRun
 
 
 def gather(settings: Mapping[str, Any], folder: str, path: Path) -> None:
+    """Write the results of the analysis in `folder`, as one archive at `path`."""
     with EwasRun.making(settings, path) as (run, temporary), bundling(temporary) as place:
-        part, disclosure = run.parts[folder], load(run.output / run.disclosure)[folder]
+        part = run.parts[folder]
+        disclosure = load(run.output / run.disclosure)[folder]
         write_outputs(place, _outcome(run, folder), part.outputs, disclosure, part.name)
 
 
 def _outcome(run: EwasRun, folder: str) -> Outcome:
+    """Read one analysis's plans and bins, and return its pooled results."""
     analysis = run.parts[folder].analysis
     outline, plans, cohort, context = read_plan(run.output / run.plans[folder], "plans", "cohort", "context")
     planned = Planned(plans, cohort, **context)
@@ -37,9 +40,8 @@ def _outcome(run: EwasRun, folder: str) -> Outcome:
         moments = collect(run.output / folder / "bins", outline.fingerprint, plans)
         outcome = conclude(planned, list(moments), store.read, pd.Index(store.sites), analysis)
     note_chromosomes([outcome.results, outcome.complete_case], analysis)
-    return replace(
-        outcome, record=run.provenance(folder) | {"fingerprint": outline.fingerprint} | outcome.record
-    )
+    record = run.provenance(folder) | {"fingerprint": outline.fingerprint} | outcome.record
+    return replace(outcome, record=record)
 
 
 def collect(folder: Path, fingerprint: str, plans: tuple[Plan, ...]) -> np.ndarray:

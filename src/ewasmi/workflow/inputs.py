@@ -1,4 +1,4 @@
-"""The job that imports the matrix, and what later jobs share with it."""
+"""The job that imports the matrix, and the readers and checks of the inputs that other jobs also use."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -26,9 +26,9 @@ _CHEAP_BYTES = 100_000_000
 
 @contextmanager
 def doubting_downloads(config: Any) -> Iterator[None]:
-    """Remove a download that a message blames, so that the next run fetches it again.
+    """If an `InputError` names a downloaded file, remove the file, so that the next run fetches it again.
 
-    A large one is kept unless it is damaged, since the remedy is then more often a key in the config.
+    A large file is kept unless it is unreadable, since the remedy is then more often a change to the config.
     """
     try:
         yield
@@ -43,25 +43,28 @@ def doubting_downloads(config: Any) -> Iterator[None]:
 
 
 def sample_tables(config: Any) -> dict[str, pd.DataFrame]:
-    """Each table under `samples`, by its path or address."""
+    """Read the tables under `samples`, and return them by their path or address."""
     with doubting_downloads(config):
         return {str(source): read_table(local_path(config, source)) for source in config.samples}
 
 
 def open_methylation(config: Any, tables: dict[str, pd.DataFrame]) -> Matrix:
-    """The matrix, whose samples are the axis that the tables name."""
+    """Open the matrix. The tables' cells are used to tell which of its axes holds the samples."""
     cells = {cell for table in tables.values() for _, column in table.items() for cell in column.unique()}
     return open_matrix(local_path(config, config.methylation), config.matrix, cells)
 
 
 def parts_read(tables: dict[str, pd.DataFrame], matrix: Matrix) -> list[str]:
-    """A sentence for each file that can hold several sheets or objects, on which one was read."""
+    """Return a sentence for each file that can hold several sheets or objects, saying which one was read."""
     parts = [(matrix.source, matrix.part), *((name, origin(table).part) for name, table in tables.items())]
     return [f"Read the {part} of {name}." for name, part in parts if part]
 
 
 def check_manifest(config: Any, matrix: Matrix, start: Block) -> None:
-    """Stop at a manifest that lists no site. The whole matrix is read only if it lists none of the first."""
+    """Stop if the manifest lists none of the matrix's sites.
+
+    The first sites, in `start`, are tried first. The whole matrix is read only if that check fails.
+    """
     try:
         check_output_inputs(config, start[0])
     except InputError:
@@ -69,13 +72,16 @@ def check_manifest(config: Any, matrix: Matrix, start: Block) -> None:
 
 
 def check_values(analysis: Any, matrix: Matrix, sites: list[str], values: np.ndarray) -> None:
-    """Stop at what the plan would refuse in these first sites and their (sites, samples analysed) values."""
+    """Stop if the matrix has too few sites for the components, or values that `scale: m_value` refuses.
+
+    `sites` are the matrix's first sites, and `values` their (sites, samples analysed) values.
+    """
     if whole := len(sites) == matrix.estimated_sites:
         values = values[tested_rows(sites, analysis)]
     if (count := analysis.principal_components) >= (len(values) if whole else matrix.estimated_sites):
         raise InputError(f"principal_components: {count} need more sites than are tested. Ask for fewer.")
     outside = values[(values < 0) | (values > 1)]
-    # A few stray values may yet go, with an excluded site or as outliers.
+    # A few stray values are allowed if they might still be dropped, with an excluded site or as outliers.
     allowed = 0 if whole and analysis.outliers == "keep" else values.size / 4
     if analysis.scale == "m_value" and len(outside) > allowed:
         raise InputError(
@@ -85,11 +91,12 @@ def check_values(analysis: Any, matrix: Matrix, sites: list[str], values: np.nda
 
 
 def prepare(settings: Mapping[str, Any], store: Path) -> None:
+    """Check the inputs, and import the matrix into the store."""
     with Run.making(settings, store) as (run, temporary), doubting_downloads(run.config):
         config = run.config
         tables = sample_tables(config)
         matrix = open_methylation(config, tables)
-        if config.analysis == "ewas":  # A mistake should not wait for the import.
+        if config.analysis == "ewas":  # Find any mistake in the model before the slow import.
             check_output_inputs(config)
             for analysis in config.analyses().values():
                 forecast(assemble(tables, matrix.samples, config.sample_id, analysis), analysis, 1)

@@ -1,4 +1,4 @@
-"""How a job fails: with its reason in its log, and with a traceback only if the fault is ours."""
+"""Reporting a job's failure. Its log gets the reason, and a traceback only if the error is unexpected."""
 
 import errno
 import os
@@ -15,6 +15,7 @@ STOPPED = "its job stopped with no message: it was killed or cancelled, or ran o
 
 
 def reason(error: Exception) -> str:
+    """Return the message that a user is shown for this error."""
     if isinstance(error, InputError):
         return str(error)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -26,7 +27,7 @@ def reason(error: Exception) -> str:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """End a command with the message alone."""
+    """Exit with the message and no traceback, on an error in the input or from the operating system."""
     try:
         yield
     except (InputError, OSError) as error:
@@ -35,7 +36,10 @@ def plain_errors() -> Iterator[None]:
 
 @contextmanager
 def reporting(log: str) -> Iterator[None]:
-    """Run a job. Its log is made at once, so one with no reason in it shows that the job was stopped."""
+    """Run a job, and if it fails, write the reason to its log and exit with status 1.
+
+    The log is created at the start. So if a failed job's log holds no reason, the job was killed.
+    """
     try:
         Path(log).write_text("")
         yield
@@ -52,6 +56,6 @@ def reporting(log: str) -> Iterator[None]:
 
 
 def logged_reason(log: Path) -> str:
-    """The reason that a job gave for failing; empty if it gave none."""
+    """Return the reason for failing that a job wrote to this log, or an empty string if there is none."""
     text = log.read_text(encoding="utf-8", errors="replace") if log.is_file() else ""
     return f"\n{text}".partition(f"\n{MARK}")[2].strip()

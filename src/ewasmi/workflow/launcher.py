@@ -16,7 +16,8 @@ _LAST_LINES = 15
 
 def launch(run: Run, config: Path, overrides: Sequence[str], options: Sequence[str], verbose: bool) -> int:
     """Run the workflow in this process, so that the two end together, and return its exit status."""
-    # Snakemake is not given the config to read: its YAML has no limits, and takes `2024-13-45` for a date.
+    # Snakemake gets the config's path, and does not read it. Its YAML reader has no limits, and takes
+    # `2024-13-45` for a date.
     keys = {"config_file": str(config.absolute()), "overrides": overrides}
     arguments = [
         "--config",
@@ -34,14 +35,17 @@ def launch(run: Run, config: Path, overrides: Sequence[str], options: Sequence[s
         usage = [at for at, line in enumerate(lines) if ": error: " in line]
         sys.stderr.writelines(lines[usage[0] if usage else 1 :])
     elif status and not terminal.explained:
-        print(
-            *terminal.logged().splitlines()[-_LAST_LINES:], f"Log: {terminal.log}", sep="\n", file=sys.stderr
-        )
+        lines = terminal.logged().splitlines()[-_LAST_LINES:]
+        print(*lines, f"Log: {terminal.log}", sep="\n", file=sys.stderr)
     return status
 
 
 def _with_profiles(options: Sequence[str]) -> list[str]:
-    """Snakemake's options. Ours are the first profiles, so that each key of the user's wins."""
+    """Return Snakemake's options, with the Snakefile and the profiles added.
+
+    The shipped `default` and `local` profiles come first, so that any key in the user's profile overrides
+    them.
+    """
     root = workflow_root()
     shipped = {path.name: str(path) for path in (root / "profiles").iterdir()}
     words = [
@@ -61,6 +65,7 @@ def _with_profiles(options: Sequence[str]) -> list[str]:
 
 
 def _snakemake(arguments: list[str]) -> int:
+    """Run Snakemake's command in this process, and return its exit status."""
     from snakemake.cli import main
 
     try:

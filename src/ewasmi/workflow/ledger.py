@@ -1,4 +1,4 @@
-"""The output folder's list of the results that ewasmi put there. It tells them from a user's files."""
+"""The ledger, which lists the results in the output folder, to tell them from a user's own files."""
 
 import json
 import time
@@ -19,18 +19,22 @@ class Ledger:
     """The set of results that the folder holds."""
 
     key: str
-    """Of the run that made it; empty if that is not known."""
+    """The key of the run that made the set, or an empty string if that is not known."""
     name: str
-    """The folder in `previous/` to which it will move."""
+    """The folder in `previous/` to which the set will move when it is replaced."""
     files: dict[str, str]
-    """The SHA-256 of each, under its path within the output."""
+    """Each file's SHA-256, by its path within the output folder."""
 
 
 EMPTY = Ledger("", "", {})
 
 
 def read_ledger(output: Path, names: Collection[str] = ()) -> Ledger:
-    """The ledger, or else its copy. If both are damaged, any of `names` that are there count as a set."""
+    """Return the folder's ledger, or its backup copy if the ledger cannot be read.
+
+    If both are damaged, the files of `names` that exist are taken as the set. If there is no ledger, return
+    `EMPTY`.
+    """
     for path in (output / LEDGER, output / _COPY):
         try:
             found = json.loads(path.read_bytes())
@@ -48,25 +52,29 @@ def read_ledger(output: Path, names: Collection[str] = ()) -> Ledger:
 
 
 def unlisted(folder: Path, names: Iterable[object], label: str) -> Ledger:
-    """Those of the files that are there, as a set. Version 0.1.0's files name people, so it is private."""
+    """Return a ledger of the named files that exist, for results whose run and checksums are not known.
+
+    They will move to `previous/private/`, because the results of version 0.1.0 name people.
+    """
     files = [name for name in map(str, names) if _is_within(name) and (folder / name).is_file()]
     written = max(((folder / name).stat().st_mtime for name in files), default=0)
     return Ledger("", f"private/{dated(label, written)}", dict.fromkeys(files, "")) if files else EMPTY
 
 
 def dated(label: str, seconds: float) -> str:
-    """A name that sorts by time."""
+    """Return the label with the date and time before it, so that such names sort by time."""
     return f"{time.strftime('%Y-%m-%d_%H%M%S', time.localtime(seconds))}_{label}"
 
 
 def write_ledger(output: Path, ledger: Ledger) -> None:
+    """Write the ledger and its backup copy, each with a checksum."""
     results = asdict(ledger)
+    text = json.dumps({"version": VERSION, "results": results, "check": digest(results)})
     for name in (LEDGER, _COPY):
         with atomic(output / name) as temporary:
-            temporary.write_text(
-                json.dumps({"version": VERSION, "results": results, "check": digest(results)})
-            )
+            temporary.write_text(text)
 
 
 def _is_within(name: str) -> bool:
+    """Return whether a path is relative and cannot lead out of its folder."""
     return not Path(name).is_absolute() and ".." not in Path(name).parts

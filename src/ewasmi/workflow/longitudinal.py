@@ -29,6 +29,7 @@ def gather(settings: Mapping[str, Any], path: Path) -> None:
 
 
 def _read(path: Path) -> MethodResult:
+    """Return the tables that `run_method` saved in this archive."""
     with scratch(path.parent) as folder:
         unbundle(path, folder)
         return MethodResult(

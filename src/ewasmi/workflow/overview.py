@@ -1,4 +1,4 @@
-"""The few lines that sum up a finished run, and that `check` and it share between analyses."""
+"""The summary that is printed when a run ends, and the formatting that `ewasmi check` shares with it."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -20,7 +20,10 @@ _FIGURES = {
 
 
 def overview(run: Run) -> list[str]:
-    """Each analysis's main figures, the warnings, and where to look next; nothing if the run is not whole."""
+    """Return lines with each analysis's main figures, the warnings and the report's path.
+
+    There are none if the run's results have not been published.
+    """
     if not (run.output / run.published).exists():
         return []
     folders = list(run.resolved)
@@ -40,7 +43,7 @@ def overview(run: Run) -> list[str]:
 
 
 def aligned(rows: list[list[str]]) -> list[str]:
-    """A table's lines: names to the left, and figures to the right."""
+    """Return a table's lines, with the first column aligned left and the others aligned right."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return [
         "  ".join([name.ljust(first)] * bool(first) + list(map(str.rjust, cells, widths, strict=True)))
@@ -49,10 +52,13 @@ def aligned(rows: list[list[str]]) -> list[str]:
 
 
 def once(lines: Mapping[str, Iterable[str]]) -> list[str]:
-    """The distinct lines of some analyses. One that they do not all share is followed by their names."""
+    """Return the distinct lines of several analyses, given each analysis's lines by its name.
+
+    A line that only some analyses have is followed by their names.
+    """
     holders: dict[str, dict[str, None]] = {}
-    for name, own in lines.items():
-        for line in own:
+    for name, of_analysis in lines.items():
+        for line in of_analysis:
             holders.setdefault(line, {})[name] = None
     return [
         line + f" (for {listing(names, 3)})" * (len(names) < len(lines)) for line, names in holders.items()

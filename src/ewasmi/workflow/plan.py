@@ -17,9 +17,11 @@ from ewasmi.workflow.inputs import sample_tables
 from ewasmi.workflow.run import EwasRun
 
 _SITES_SEEN = 100
+"""The forecast of the bins' time looks at this many sites."""
 
 
 def plan(settings: Mapping[str, Any], folder: str, path: Path) -> None:
+    """Plan the analysis in `folder`, and write the plan to `path` with a forecast of its bins' time."""
     with EwasRun.making(settings, path) as (run, temporary), open_store(run.output / run.store) as store:
         config, part = run.config, run.parts[folder]
         check_output_inputs(part.outputs, store.sites)
@@ -28,9 +30,8 @@ def plan(settings: Mapping[str, Any], folder: str, path: Path) -> None:
         cohort = assemble(tables, store.samples, config.sample_id, part.analysis)
         rows = tested_rows(store.sites, part.analysis)
         planned = make_plan(cohort, store.read, rows, part.analysis)
-        expected = forecast(
-            cohort, part.analysis, len(rows), store.read(rows[:_SITES_SEEN])[:, cohort.columns]
-        )
+        first_values = store.read(rows[:_SITES_SEEN])[:, cohort.columns]
+        expected = forecast(cohort, part.analysis, len(rows), first_values)
         write_plan(
             temporary,
             planned,

@@ -15,6 +15,10 @@ from ewasmi.workflow.upkeep import tidy
 
 
 def publish(settings: Mapping[str, Any], stamp: Path) -> None:
+    """Unpack every analysis's archive into the output folder, and then create the empty file `stamp`.
+
+    The analyses' rows of `summary.tsv` are joined into one table, and stale working files are removed.
+    """
     run = new_run(build_config(settings))
     if stamp.name != Path(run.published).name:
         raise InputError(CHANGED)
@@ -25,10 +29,10 @@ def publish(settings: Mapping[str, Any], stamp: Path) -> None:
         summary: list[bytes] = []
         for folder, archive in run.done.items():
             unbundle(run.output / archive, fresh / folder)
-            if (own := fresh / folder / SUMMARY_FILE).exists():
-                header, _, row = own.read_bytes().partition(b"\n")
+            if (summary_file := fresh / folder / SUMMARY_FILE).exists():
+                header, _, row = summary_file.read_bytes().partition(b"\n")
                 summary += [row] if summary else [header, b"\n", row]
-                own.unlink()
+                summary_file.unlink()
         if summary:
             (fresh / SUMMARY_FILE).write_bytes(b"".join(summary))
         with publishing(run.output, run.whole_key, fresh):

@@ -1,7 +1,7 @@
-"""The names of a run's working files. Each holds a key of all that the file depends on.
+"""The names of a run's working files. Each name holds a key: a hash of all that the file depends on.
 
-A change of input, setting or code thus asks for files of other names, and no record need be kept of how a
-file was made. A key holds an input's content and not its place, so it is the same in a copy of the project.
+A change of input, setting or code therefore asks for files of other names, and no record need be kept of how
+a file was made. A key covers an input's content and not its path, so it is the same in a copy of the project.
 Names are relative to the output folder.
 """
 
@@ -25,20 +25,25 @@ CHANGED = "An input or the code changed during the run. Run the same command aga
 
 
 def download_name(url: str) -> str:
-    """Where a URL is saved. It keeps its ending, which gives its format."""
+    """Return the name under which a URL is saved. It keeps the URL's ending, which gives the format."""
     return f"work/download-{digest(url)}/" + re.sub(r"[^\w.-]", "_", "file-" + Path(urlsplit(url).path).name)
 
 
 def local_path(config: Any, source: Path | str) -> Path:
+    """Return the path of an input: the path itself, or the place to which its URL is downloaded."""
     return source if isinstance(source, Path) else config.output / download_name(source)
 
 
 def keys_in(name: object) -> set[str]:
+    """Return the keys that appear in the text of a name, or of a list of names."""
     return set(re.findall(KEY, str(name)))
 
 
 class Run:
-    """A config's analyses. Each is known by its folder within the output: "" for an only one."""
+    """A config's analyses, and the names of their files.
+
+    An analysis is known by its folder within the output, which is "" if it is the only one.
+    """
 
     def __init__(self, config: Any) -> None:
         self.config = config
@@ -50,7 +55,10 @@ class Run:
     @classmethod
     @contextmanager
     def making(cls, settings: Mapping[str, Any], path: Path) -> Iterator[tuple[Self, Path]]:
-        """Yield a job's run and a name to write. That becomes `path` if its key fitted before and after."""
+        """Yield a job's run, and a temporary path that is renamed to `path` when the job ends.
+
+        Stop if the key in `path` does not fit the inputs and the code, either before the job or after it.
+        """
 
         def confirmed() -> Any:
             run = new_run(config)
@@ -70,7 +78,7 @@ class Run:
 
     @cached_property
     def resolved(self) -> dict[str, dict[str, Any]]:
-        """The keys of each analysis, with every default filled in."""
+        """Each analysis's settings, by its folder, with every default filled in."""
         return {"": self.config.model_dump()}
 
     @cached_property
@@ -78,28 +86,32 @@ class Run:
         return code.code_key(code.ANALYSES)
 
     def key(self, *parts: object) -> str:
-        """A key of the matrix and the sample tables, the analyses' code and these parts."""
+        """Return a key of these parts, the matrix, the sample tables and the analyses' code."""
         reading = [self.store, self.config.sample_id] if self.sources else []
         return digest(reading, self.code, self._contents([self.sources, parts]))
 
     @cached_property
     def store(self) -> str:
+        """The name of the imported matrix."""
         matrix = self._contents([self.config.methylation, self.config.matrix.model_dump()])
         return f"work/store-{digest(matrix, code.code_key(code.READERS))}.h5"
 
     @cached_property
     def plans(self) -> dict[str, str]:
-        """What each analysis makes first. Once these are there, the inputs have proved sound."""
+        """The name of each analysis's first file. Once they all exist, the inputs are known to be valid."""
         return {}
 
     @cached_property
     def disclosure(self) -> str:
-        """What may be shown of the people, which depends on every analysis, since two can be subtracted."""
+        """The name of the file that says which counts may be shown.
+
+        It depends on every analysis, since one's counts can be subtracted from another's.
+        """
         return f"work/disclosure-{digest(self.plans, self.config.min_cell, self._all_code)}.h5"
 
     @cached_property
     def done(self) -> dict[str, str]:
-        """Each analysis's finished results, as one archive."""
+        """The name of the archive of each analysis's finished results, by its folder."""
         return {
             folder: f"work/done-{self.key(folder, keys, self.disclosure)}.tar"
             for folder, keys in self.resolved.items()
@@ -112,24 +124,24 @@ class Run:
 
     @property
     def published(self) -> str:
-        """An empty file, which says that this set is the one in the output folder."""
+        """The name of an empty file, which marks this set of results as the one in the output folder."""
         return f"work/published-{self.whole_key}"
 
     def sealed(self) -> list[str]:
-        """The working files that carry a seal, but for the bins'. A name may be a pattern."""
+        """Return the names, or glob patterns, of the working files that end in a CRC-32, except the bins'."""
         return [*self.plans.values(), self.disclosure, *self.done.values()]
 
     def keys(self) -> set[str]:
-        """Those of every working file but the bins'."""
+        """Return the keys of all the working files except the bins'."""
         store = [self.store] if self.sources else []
         return keys_in([*self.downloads, *store, *self.sealed(), self.published])
 
     def file_names(self) -> list[str]:
-        """Every result that the run may write."""
+        """Return the name of every result that the run may write."""
         return [str(Path(folder, name)) for folder in self.resolved for name in self.config.file_names()]
 
     def inputs(self, folder: str) -> dict[str, Path | str]:
-        """Each file or URL that an analysis reads, under its key: `samples`, `samples 2`, and so on."""
+        """Return each file or URL that an analysis reads, by setting: `samples`, `samples 2` and so on."""
         found: dict[str, Path | str] = {}
         for key, value in self.resolved[folder].items():
             values = value if isinstance(value, list) else [value]
@@ -139,7 +151,7 @@ class Run:
         return found
 
     def provenance(self, folder: str) -> dict[str, Any]:
-        """The start of an analysis's record."""
+        """Return the first entries of an analysis's `run.json`: settings, versions and input checksums."""
         from ewasmi.io.results import versions
 
         files = {key: local_path(self.config, source) for key, source in self.inputs(folder).items()}
@@ -151,7 +163,7 @@ class Run:
         return code.code_key(code.EVERYTHING)
 
     def _contents(self, value: Any) -> Any:
-        """A value in which each input's checksum stands for its path."""
+        """Return a nested value with each input's path replaced by its checksum and its endings."""
         if isinstance(value, Path):
             return None if value == self.output else [self.checksum(value), value.suffixes]
         if isinstance(value, Mapping):
@@ -162,6 +174,7 @@ class Run:
 class EwasRun(Run):
     @cached_property
     def parts(self) -> dict[str, Any]:
+        """The analysis and the output options of each model and stratum, by its folder."""
         return self.config.parts()
 
     @cached_property
@@ -189,10 +202,8 @@ class EwasRun(Run):
 
     def file_names(self) -> list[str]:
         parts = self.parts.items()
-        return [
-            SUMMARY_FILE,
-            *(str(Path(f, name)) for f, part in parts for name in part.outputs.file_names()),
-        ]
+        names = [str(Path(folder, name)) for folder, part in parts for name in part.outputs.file_names()]
+        return [SUMMARY_FILE, *names]
 
 
 class SimulationRun(Run):
@@ -210,7 +221,10 @@ class SimulationRun(Run):
 
     @cached_property
     def rows(self) -> dict[str, dict[str, Any]]:
-        """Each study's rows, keyed by what decides them, so that a larger study reuses them."""
+        """Each study's rows by their keys, where a row is one mechanism with one method.
+
+        A key covers only what decides the row's results, so a study with more rows reuses the earlier ones.
+        """
         found = {}
         for folder, study in self.studies.items():
             shared = [
@@ -225,7 +239,7 @@ class SimulationRun(Run):
 
     @cached_property
     def illustration(self) -> list[str]:
-        """Its file, if the config asks for it."""
+        """A list with the name of the illustration's file, or an empty list if the config asks for none."""
         key = self.key(self.config.seed, self.config.illustration_repeats)
         return [f"work/illustration-{key}.h5"] * bool(self.config.illustration_repeats)
 
@@ -237,12 +251,16 @@ class SimulationRun(Run):
 class LongitudinalRun(Run):
     @cached_property
     def plans(self) -> dict[str, str]:
-        """Each method's tables, by its name."""
+        """The name of the archive of each method's tables, by method."""
         keys = self.config.model_dump(exclude={"methods", "title", "min_cell"})
         return {method: f"work/method-{self.key(method, keys)}.tar" for method in self.config.compared()}
 
 
 def new_run(config: Any) -> Run:
-    """The run of a config as its jobs will have it: as plain values read again, a default of 0 is 0.0."""
+    """Return the run of a config, with the same keys that its jobs will compute.
+
+    A job gets the config as plain values and validates it again, which turns a default of 0 into 0.0. That
+    would change a key, so the same is done here.
+    """
     kind = {"ewas": EwasRun, "simulation": SimulationRun, "longitudinal": LongitudinalRun}[config.analysis]
     return kind(build_config(config.model_dump(mode="json")))

@@ -23,7 +23,7 @@ from ewasmi.workflow.watcher import Watcher
 
 
 class Session:
-    """One start of Snakemake. On a cluster each job has one too, which is not the main process.
+    """One start of Snakemake. On a cluster each job also starts one, which is not the main process.
 
     Parameters
     ----------
@@ -39,10 +39,10 @@ class Session:
         self.is_module = not workflow.modifier.is_main_snakefile()
         self._overrides: Mapping[str, Any] = {}
         self.run = run = new_run(self._config(given))
-        # Snakemake would run a job again if a parameter of a built-in type changed. The keys decide that.
+        # Snakemake reruns a job if a parameter of a built-in type changes. A UserDict leaves it to the keys.
         self.settings = UserDict(run.settings)
         self.root = f"{run.output}/" if self.is_module else ""
-        """What begins each path in the rules. Alone, the workflow runs in the output folder."""
+        """The prefix of each path in the rules. Unless it is a module, the workflow runs in the output."""
         if "{" in self.root or "}" in self.root:
             raise InputError(
                 f"output: Snakemake would read the braces in {run.output} as wildcards. Rename it."
@@ -57,9 +57,10 @@ class Session:
             run.checksum.save()
             notice_forgotten_jobs()
             if self.is_module and not workflow.output_settings.dryrun:
-                self._claim()  # Snakemake calls no handler of a module.
+                self._claim()  # Snakemake does not call a module's `onstart`, so `begin` is never run.
 
     def _config(self, given: Mapping[str, Any]) -> Any:
+        """Return the validated config, from `ewasmi run`, from `--configfile` or from a parent workflow."""
         files = self._workflow.overwrite_configfiles
         if "config_file" in given and (self.is_module or not files):
             self._overrides = parse_overrides(given.get("overrides", []))
@@ -72,19 +73,21 @@ class Session:
         return load_config(Path(files[0]), self._overrides)
 
     def placed(self, name: str) -> str:
-        """A working file, as the rules must name it."""
+        """Return the path by which the rules must name this working file."""
         return self.root + name
 
     def paths(self, *names: str | Iterable[str]) -> list[str]:
-        """The same for several files, and lists of them."""
+        """Return the `placed` paths of several names and lists of names, as one list."""
         return [self.placed(name) for some in names for name in ([some] if isinstance(some, str) else some)]
 
     def _claim(self) -> None:
+        """Lock the output folder for this run."""
         latest = {"key": self.run.whole_key, "overrides": dict(self._overrides)}
         self._lock = folder.begin(self.run.output, self.run.file_names(), latest)
 
     @plain_errors()
     def begin(self) -> None:
+        """Lock the output folder, and start following the jobs."""
         from snakemake.logging import logger
 
         self._claim()
@@ -95,11 +98,17 @@ class Session:
 
     @plain_errors()
     def succeed(self) -> None:
+        """Print the summary of a run that succeeded."""
         self._say("\n".join(overview(self.run) or ["The jobs that were asked for are done."]))
 
     def fail(self) -> None:
-        """Give the jobs' reasons, and let no earlier results pass for those of inputs that proved sound."""
-        run, lines = self.run, self._watcher.failures() or ["The run was stopped."]
+        """Print why the jobs failed.
+
+        If every plan was made, the new inputs are valid. Any earlier results are then moved to `previous/`,
+        so that they are not mistaken for this run's.
+        """
+        run = self.run
+        lines = self._watcher.failures() or ["The run was stopped."]
         if all((run.output / name).exists() for name in run.plans.values()):
             with suppress(OSError):
                 if place := folder.withdraw(run.output, run.whole_key):

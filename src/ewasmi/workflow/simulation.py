@@ -43,6 +43,7 @@ def repeats(settings: Mapping[str, Any], folder: str, key: str, numbers: range, 
 
 
 def illustration(seed: int, count: int, path: Path) -> None:
+    """Run `count` repeats of the illustration, and save them."""
     save(path, illustrate(seed, count))
 
 
@@ -56,5 +57,6 @@ def gather(settings: Mapping[str, Any], folder: str, path: Path) -> None:
             for key, names in StudySchedule(run, folder).files().items()
         ]
         summary = summarise(results, next((load(run.output / name) for name in run.illustration), None))
-        made, disclosure = load(run.output / run.plans[folder]), load(run.output / run.disclosure)[folder]
+        made = load(run.output / run.plans[folder])
+        disclosure = load(run.output / run.disclosure)[folder]
         write_outputs(place, run.studies[folder], made, summary, run.provenance(folder), disclosure)

@@ -1,4 +1,4 @@
-"""What `ewasmi check` says of a simulation study. It reads the tables and the top of the matrix."""
+"""The output of `ewasmi check` for a simulation study. It reads the tables and the top of the matrix."""
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from ewasmi.workflow.overview import once
 
 
 def describe(config: SimulationConfig) -> str:
-    """Stop at whatever would stop a job, and show what each mechanism masks and what the study costs."""
+    """Check the inputs, and return the text that says what each mechanism masks and what the study costs."""
     tables = sample_tables(config)
     matrix = open_methylation(config, tables)
     matrix.check_start()
@@ -27,6 +27,7 @@ def describe(config: SimulationConfig) -> str:
 def _study(
     config: SimulationConfig, tables: dict[str, pd.DataFrame], matrix: Matrix, site_names: pd.Index | None
 ) -> list[str]:
+    """Return the lines that describe one study."""
     cohort, column, whole = complete_cohort(config, tables, matrix.samples)
     read_truth(config, forecast(cohort, config.settings(), 1).terms)
     sites = min(config.reduce_to or matrix.estimated_sites, matrix.estimated_sites)

@@ -7,9 +7,9 @@ from ewasmi.io.studies import load
 from ewasmi.workflow.run import SimulationRun
 
 _JOB_VALUES = 100_000_000
-"""The methylation values that a job analyses at 100 imputations, which take up to a minute or so."""
+"""A job analyses about this many methylation values at 100 imputations, which takes up to a minute or so."""
 _PLAN_VALUES = 1_000_000
-"""What planning one analysis is worth in those."""
+"""Planning one analysis takes about as long as analysing this many values."""
 
 
 class StudySchedule:
@@ -18,7 +18,7 @@ class StudySchedule:
         self.study = run.output / run.plans[folder]
 
     def files(self) -> dict[str, list[str]]:
-        """Each row's files of repeats. The study must have been set up."""
+        """Return the names of each row's files of repeats, by its key. The study must have been set up."""
         size = max(int(_JOB_VALUES / self._work()), 1)
         return {
             key: [
@@ -29,12 +29,9 @@ class StudySchedule:
         }
 
     def minutes(self) -> int:
-        """A time limit, wide enough for the slowest method and regression."""
-        return (
-            30
-            * math.ceil(max(self._work() / _JOB_VALUES, 1))
-            * (10 if self.config.regression == "robust" else 1)
-        )
+        """Return a job's time limit, which is long enough for the slowest method and regression."""
+        slowdown = 10 if self.config.regression == "robust" else 1
+        return 30 * math.ceil(max(self._work() / _JOB_VALUES, 1)) * slowdown
 
     def megabytes(self) -> int:
         sites, samples = self._shape
@@ -45,5 +42,6 @@ class StudySchedule:
         return load(self.study, "shape")
 
     def _work(self) -> float:
+        """Return the cost of one repeat, in the units of `_JOB_VALUES`."""
         sites, samples = self._shape
         return sites * samples * self.config.imputations / 100 + _PLAN_VALUES

@@ -1,8 +1,8 @@
-"""Noticing a SLURM job that ended unseen.
+"""Detecting SLURM jobs whose end the executor plugin has missed.
 
-SLURM forgets a job `MinJobAge` seconds after its end. The executor plugin waits for ever for a job that was
-forgotten between two of its polls, and for every job once a poll has failed. It has no option against either,
-so its status check is wrapped here.
+SLURM forgets a job `MinJobAge` seconds after its end. The plugin waits for ever for a job that was forgotten
+between two of its polls, and for every job once a poll has failed. It has no option to prevent either, so its
+status check is wrapped here.
 """
 
 import shlex
@@ -13,16 +13,18 @@ from pathlib import Path
 from typing import Any
 
 _POLLS = 2
-"""A job is taken to have ended once this many successive answers of `squeue` say so, or lack it."""
+"""A job is taken to have ended once `squeue` has shown it as ended, or not at all, this many times in a
+row."""
 _ENDED = ("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY")
 
 
 @cache
 def notice_forgotten_jobs() -> None:
-    """From now on, a job that SLURM no longer knows has succeeded if it wrote its output, and else failed."""
+    """Patch the plugin, so that a forgotten job succeeds if its output exists, and otherwise fails."""
     import snakemake_executor_plugin_slurm as plugin
 
-    check, query = plugin.Executor.check_active_jobs, plugin.query_job_status
+    check = plugin.Executor.check_active_jobs
+    query = plugin.query_job_status
     absences: Counter[str] = Counter()
 
     async def query_job_status(command: str, logger: Any) -> tuple[dict[str, str], float]:

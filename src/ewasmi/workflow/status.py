@@ -1,4 +1,4 @@
-"""What `ewasmi status` says. It changes nothing."""
+"""The output of `ewasmi status`, which changes no file."""
 
 import re
 import shlex
@@ -22,16 +22,18 @@ _MOST_LINES = 30
 
 
 def describe(run: Run, overrides: Mapping[str, Any]) -> str:
+    """Return the text that says which work is done, failed or pending, and what the output folder holds."""
     output = run.output
-    running, finished = is_running(output), holds(output, run.whole_key, run.checksum)
+    running = is_running(output)
+    finished = holds(output, run.whole_key, run.checksum)
     lines = []
     for folder in run.resolved:
-        own: list[str] = []
+        progress: list[str] = []
         if isinstance(run, EwasRun) and (not finished or (output / run.plans[folder]).exists()):
-            own += _bins(run, folder, running)
+            progress += _bins(run, folder, running)
         elif isinstance(run, SimulationRun) and not finished:
-            own += _repeats(StudySchedule(run, folder), running)
-        lines += [f"{folder}: {line}" if folder and not at else line for at, line in enumerate(own)]
+            progress += _repeats(StudySchedule(run, folder), running)
+        lines += [f"{folder}: {line}" if folder and not at else line for at, line in enumerate(progress)]
     if finished and not running:
         return "\n".join([*lines, f"The results are up to date, in {output}."])
     keys = run.keys()
@@ -46,7 +48,7 @@ def describe(run: Run, overrides: Mapping[str, Any]) -> str:
 
 
 def _standing(run: Run) -> str:
-    """What the output folder holds, when it is not this run's whole set."""
+    """Return what to say of an output folder that does not hold all of this run's results."""
     ledger = read_ledger(run.output)
     if not ledger.files:
         return "There are no results for this config yet. `ewasmi run` does only what is missing."
@@ -59,6 +61,7 @@ def _standing(run: Run) -> str:
 
 
 def _bins(run: EwasRun, folder: str, running: bool) -> Iterator[str]:
+    """Yield a line that counts one analysis's bins by state, and lines for the failed and pending ones."""
     output = run.config.output
     try:
         [outline] = read_plan(output / run.plans[folder])
@@ -70,9 +73,9 @@ def _bins(run: EwasRun, folder: str, running: bool) -> Iterator[str]:
     logs = find(output / "logs/jobs" / folder / "bins", outline.fingerprint, ".log")
     for bins, log in sorted(logs, key=lambda found: found[1].stat().st_mtime_ns):
         text = logged_reason(log)
-        own = dict(re.findall(r"^bin (\d+): (.*)", text, re.MULTILINE))
+        reasons = dict(re.findall(r"^bin (\d+): (.*)", text, re.MULTILINE))
         for index in set(bins) - done:
-            failed[index] = f"{own.get(str(index), text or STOPPED)} (log: {log})"
+            failed[index] = f"{reasons.get(str(index), text or STOPPED)} (log: {log})"
             if running and not text:
                 del failed[index]
     for path, bins in damaged.items():
@@ -90,6 +93,7 @@ def _bins(run: EwasRun, folder: str, running: bool) -> Iterator[str]:
 
 
 def _repeats(schedule: StudySchedule, running: bool) -> list[str]:
+    """Return a line that counts one study's jobs by state, and lines for the failed ones."""
     output = schedule.config.output
     if not is_sealed(schedule.study):
         return ["The repeats are pending: the study is not yet set up for this config and these inputs."]

@@ -1,4 +1,4 @@
-"""What a person sees of `ewasmi run`: a bar, while Snakemake's own messages go to a file."""
+"""The display of `ewasmi run`: a progress bar, while Snakemake's own messages go to a file."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ class Terminal:
     """While this is entered, the standard error of this process and of its jobs goes to a log."""
 
     active: ClassVar[Terminal | None] = None
-    """Snakemake runs in the command's own process, where the Snakefile finds this."""
+    """The terminal that is entered, if any. Snakemake runs in this process, so the Snakefile can use it."""
 
     def __enter__(self) -> Self:
         self.log: Path | None = None
@@ -53,12 +53,13 @@ class Terminal:
             self._bar.n, self._bar.total, self._bar.desc = done, max(total, done, 1), doing
 
     def say(self, text: str) -> None:
-        """Tell how the run ended."""
+        """Close the bar, and print how the run ended."""
         self._close_bar()
         self.explained = True
         print(text, file=self._screen, flush=True)
 
     def logged(self) -> str:
+        """Return all that has been written to the log so far."""
         sys.stderr.flush()
         self._file.seek(0)
         return (self.log.read_bytes() if self.log else self._file.read()).decode(errors="replace")

@@ -32,7 +32,7 @@ _WORKING = re.compile(
         ]
     )
 )
-"""All that ewasmi ever removes, beside its temporary files."""
+"""The names of the only files that ewasmi ever removes, apart from its temporary files."""
 
 
 def inspect(run: Run) -> None:
@@ -50,7 +50,7 @@ def inspect(run: Run) -> None:
 
 
 def download_checksum(path: Path) -> Path:
-    """Where the SHA-256 of a download is kept."""
+    """Return the path of the file that holds a download's SHA-256."""
     return path.with_name("sha256")
 
 
@@ -73,7 +73,7 @@ def discard_damaged(run: Run) -> None:
 
 
 def _verified(store: Path) -> str:
-    """The checksum of a store's source; empty if the store is damaged."""
+    """Verify the whole store. Return the checksum of its source, or an empty string if it is damaged."""
     try:
         with open_store(store) as opened:
             opened.verify()
@@ -95,6 +95,7 @@ def tidy(output: Path, keys: set[str]) -> None:
 
 
 def _working_paths(output: Path) -> Iterator[Path]:
+    """Yield every path at which a working file or a temporary file may be."""
     for pattern in (f"{TEMPORARY_PREFIX}*", "work/*", "work/*-*/*", "logs/*", "logs/jobs/**/*", "bins/*"):
         yield from output.glob(pattern)
     # A folder with a ledger of its own is another config's output.

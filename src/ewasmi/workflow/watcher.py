@@ -14,6 +14,8 @@ _MORE_RESOURCES = (
 
 
 class Watcher(logging.Handler):
+    """A handler of Snakemake's log, which moves the progress bar and remembers the jobs that failed."""
+
     def __init__(self, total: int) -> None:
         super().__init__()
         self._done, self._total, self._doing = 0, total, "Starting"
@@ -32,7 +34,7 @@ class Watcher(logging.Handler):
             Terminal.active.advance(self._done, self._total, self._doing)
 
     def failures(self) -> list[str]:
-        """Each distinct cause of a job's failure, with its remedy."""
+        """Return a message for each of the first few distinct causes of failure, with its log's path."""
         reasons: dict[str, Path] = {}
         for record in self._failed.values():
             log = Path(*record.log[:1]).absolute()
@@ -43,7 +45,7 @@ class Watcher(logging.Handler):
 
 
 def _unlogged(record: Any) -> str:
-    """Why a job that left no message failed."""
+    """Return the likely cause and the remedy, for a job that failed without writing a reason."""
     said = str(getattr(record, "rule_msg", None) or "")
     if "sbatch failed" in said:
         refusal = " ".join(said.partition("sbatch call:")[0].split())
