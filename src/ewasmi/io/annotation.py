@@ -1,4 +1,4 @@
-"""What other files say of the sites: a manifest's positions and genes, and a published list of hits."""
+"""Reading a manifest of the sites' positions and genes, and a published list of hits."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -13,7 +13,7 @@ from ewasmi.io.id_lists import read_id_table
 from ewasmi.io.ids import columns_named, is_id_name, is_unnamed, plain_name, spelled_out, without_suffix
 from ewasmi.io.tables import numbers, open_rows, read_table
 
-# As `plain_name` writes them, the preferred first.
+# The names by which each column is recognised, as `plain_name` writes them, in order of preference.
 _USUAL_NAMES = {
     "chromosome": ["chr", "chromosome", "chrom", "seqnames", "cpgchrm"],
     "position": [
@@ -35,15 +35,17 @@ _P_NAMES = ["p", "pvalue", "pval"]
 
 
 def _first_named(columns: Collection[str], names: list[str]) -> str | None:
+    """Return the column that matches the earliest of these names, or None."""
     return next((column for name in names for column in columns_named(columns, name)), None)
 
 
 def read_manifest(
     path: Path, declared: Mapping[Any, str], sites: pd.Index, most_rows: int | None = None
 ) -> pd.DataFrame:
-    """Each site's `chromosome` (without `chr`), `position` and `gene`; NA where the manifest has none.
+    """Return a table of each site's `chromosome` (without `chr`), `position` (from 1) and `gene`.
 
-    An EPIC v2 site that the manifest does not list takes the row of its id without the suffix.
+    It is indexed by `sites`, with NA where the manifest has no value. An EPIC v2 site that the manifest does
+    not list takes the row of its id without the suffix. `declared` is the setting `manifest_columns`.
     """
     usual = _USUAL_NAMES | {role: [plain_name(name)] for role, name in declared.items()}
     wanted = {name for names in usual.values() for name in names}
@@ -68,8 +70,8 @@ def read_manifest(
     position = numbers(table[found["position"]], str(path))
     if (wrong := np.flatnonzero((position % 1 > 0) | (position < 0) | (position > 1e12))).size:
         raise InputError(
-            f"{path}, row {table.index[wrong][0]}: {position[wrong[0]]} is not a position. Give whole base "
-            "pairs."
+            f"{path}, row {table.index[wrong][0]}: {position[wrong[0]]} is not a position. "
+            "Give whole base pairs."
         )
     position += _counts_from_zero(str(found["position"]), table, position, path)
     # Illumina gives a probe that maps nowhere chromosome 0.
@@ -86,7 +88,7 @@ def read_manifest(
 
 
 def _is_bare_bed(path: Path) -> bool:
-    """Whether a manifest's first row is a chromosome, a start, an end and a name."""
+    """Return whether a manifest is a BED file without a header: chromosome, start, end and name."""
     if ending(path) in FRAMES | SPREADSHEETS:
         return False
     with open_rows(path) as (rows, _, _):
@@ -95,7 +97,7 @@ def _is_bare_bed(path: Path) -> bool:
 
 
 def _counts_from_zero(name: str, table: pd.DataFrame, position: np.ndarray, path: Path) -> bool:
-    """Whether a column of positions is a start as BED counts it. Bioconductor's ranges count from 1."""
+    """Return whether the positions count from 0, as in BED. Bioconductor's ranges count from 1."""
     if plain_name(name) != "start":
         return plain_name(name) in ("chromstart", "cpgbeg", "starthg38")
     end = _first_named(table.columns, ["end"])
@@ -105,7 +107,7 @@ def _counts_from_zero(name: str, table: pd.DataFrame, position: np.ndarray, path
 
 
 def _distinct_genes(genes: pd.Series) -> pd.Series:
-    """Illumina repeats a gene for each transcript."""
+    """Return each cell's list of genes without repeats. Illumina repeats a gene for each transcript."""
     codes, lists = pd.factorize(genes)
     distinct = [";".join(dict.fromkeys(filter(None, text.split(";")))) for text in lists]
     return pd.Series(pd.array(distinct, "string[pyarrow]").take(codes, allow_fill=True), genes.index)
@@ -114,6 +116,10 @@ def _distinct_genes(genes: pd.Series) -> pd.Series:
 def _rows_of(
     sites: pd.Index, id_columns: list[pd.Series], annotation: pd.DataFrame, path: Path
 ) -> np.ndarray:
+    """Return the (sites,) position of each site's row in the manifest, or -1 if it has none.
+
+    Stop if a site is given two different positions, or if no site is listed.
+    """
     rows = np.full(len(sites), -1)
     for spelling in (sites, without_suffix(sites)):
         for ids in id_columns:
@@ -122,9 +128,8 @@ def _rows_of(
             first = np.flatnonzero(~ids.duplicated())
             found = pd.Index(ids.iloc[first]).get_indexer(spelling[absent])
             rows[absent] = np.append(first, -1)[found]
-            repeated = annotation.assign(site=ids)[ids.duplicated(keep=False)].dropna(
-                subset=["site", "position"]
-            )
+            repeated = annotation.assign(site=ids)[ids.duplicated(keep=False)]
+            repeated = repeated.dropna(subset=["site", "position"])
             places = repeated.drop_duplicates(["site", "chromosome", "position"])["site"]
             if len(clash := spelling[absent].intersection(pd.Index(places[places.duplicated()]))):
                 raise InputError(
@@ -140,7 +145,7 @@ def _rows_of(
 
 
 def read_published(path: Path) -> pd.Series:
-    """The smallest published p-value of each site, by its id without a suffix; NaN if the list has none."""
+    """Return each site's smallest published p-value, or NaN, indexed by its id without an EPIC v2 suffix."""
     table = read_id_table(path)
     if not table.iloc[:, 0].count():
         raise InputError(f"{path} lists no sites. Give the published ids, one on each line.")

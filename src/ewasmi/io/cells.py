@@ -1,4 +1,4 @@
-"""What the text of a cell means: missing, a number with either decimal mark, or just text."""
+"""Interpreting the text of a cell: as missing, as a number with either decimal mark, or as text."""
 
 import datetime
 import re
@@ -14,16 +14,16 @@ MISSING = frozenset(
     | {"null", "missing", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
     | {"#spill!", "#calc!"}
 )
-"""In lower case. `none` is not among them: it is an answer to many questions."""
+"""The spellings of a missing value, in lower case. `none` is not one, since it answers many questions."""
 UNSAVED = "#UNSAVED!"
-"""Stands in the cell of a formula whose value the workbook does not hold."""
+"""The text given to a workbook's cell that holds a formula but no computed value."""
 ROUNDED = r"[1-9](?:[.,][0-9]{1,9})?E\+(?:1[1-9]|2[0-9])|[1-9]\.[0-9]+e\+(?:1[6-9]|2[0-9])"
-"""A long id as Excel shows it, or one too long for a float."""
+"""Matches a long id that has lost digits, in Excel's scientific notation or by being stored as a float."""
 LOST_DIGITS = "{!r} has lost digits, as long ids do in Excel. Export them again from their source, as text"
 
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 EITHER_MARK = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
-"""1,234 and 1.234: decimals or thousands, by the writer's country."""
+"""Matches 1,234 and 1.234, in which the mark may be a decimal mark or a thousands separator."""
 
 _GROUPED = r"[+-]?[1-9][0-9]{0,2}(?:%s[0-9]{3})+(?:%s[0-9]+)?"
 _WITH_POINT = r"[+-]?[0-9]*\.[0-9]+(?:[eE][+-]?[0-9]+)?|" + _GROUPED % (",", r"\.")
@@ -33,17 +33,17 @@ _ANY_NUMBER = re.compile("|".join([NUMBER, _WITH_POINT, _WITH_COMMA]))
 
 
 def is_number(cell: str) -> bool:
-    """Whether a cell is a number, with either decimal mark."""
+    """Return whether a cell is a number, with either decimal mark."""
     return _ANY_NUMBER.fullmatch(cell) is not None
 
 
 def is_data(cell: str) -> bool:
-    """Whether a cell is a number or a word for missing, and so hardly a name."""
+    """Return whether a cell is a number or a word for missing, and so is unlikely to be a column's name."""
     return bool(cell) and (cell.lower() in MISSING or is_number(cell))
 
 
 def cell_text(value: Any) -> str:
-    """A value of any type as a text file would hold it: 7.0 is `7`, and missing is empty."""
+    """Return a value of any type as a text file would hold it: 7.0 is `7`, and a missing value is empty."""
     if isinstance(value, str):
         return value.strip()
     if isinstance(value, bytes):
@@ -58,31 +58,31 @@ def cell_text(value: Any) -> str:
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    """A column of any type as stripped text, with NA for each spelling of missing."""
+    """Return a column of any type as stripped text, with NA for each spelling of missing."""
     if not isinstance(column.dtype, pd.StringDtype):
         column = pd.Series([cell_text(value) for value in column.array], column.index, name=column.name)
     text = column.astype("string[pyarrow]").str.strip().str.strip("\N{ZERO WIDTH SPACE}")
-    # Beside a plus, a minus is a strand or a test result.
+    # In a column that also holds "+", "-" is a strand or a test result, and does not mean missing.
     spellings = MISSING - {"-"} if text.eq("+").any() else MISSING
     return text.mask(text.str.lower().isin(spellings))
 
 
 def matches(text: pd.Series, pattern: str) -> np.ndarray:
-    """Whether each whole cell fits a pattern; false where it is missing."""
+    """Return a (cells,) mask of the cells that match the pattern in full. A missing cell does not match."""
     return text.str.fullmatch(f"(?:{pattern})").to_numpy(dtype=bool, na_value=False)
 
 
 def decimal_marks(text: pd.Series) -> set[str]:
-    """The decimal marks that a column's cells prove."""
+    """Return the decimal marks that the column's unambiguous cells use."""
     certain = text[~matches(text, EITHER_MARK)]
     return {mark for mark, form in [(".", _WITH_POINT), (",", _WITH_COMMA)] if matches(certain, form).any()}
 
 
 def with_decimal_points(table: dict[str, pd.Series]) -> dict[str, pd.Series]:
-    """Rewrite the columns of numbers with decimal points and no thousands separators.
+    """Return the table with decimal points, and no thousands separators, in its numeric columns.
 
-    A cell such as 1,234 follows its column or, failing that, the table. Where neither settles it,
-    it stays as it is, so that it is refused if it is ever used as a number.
+    An ambiguous cell such as 1,234 is read as the rest of its column is or, failing that, as the rest of the
+    table is. If neither settles it, it is left unchanged, and is refused if it is ever used as a number.
     """
     numeric = {}
     for name, text in table.items():
@@ -97,9 +97,9 @@ def with_decimal_points(table: dict[str, pd.Series]) -> dict[str, pd.Series]:
     marks = {name: decimal_marks(text) for name, text in numeric.items()}
     everywhere = set().union(*marks.values())
     for name, text in numeric.items():
-        own = marks[name] or everywhere
+        used = marks[name] or everywhere
         for mark, form, separator in [(".", _WITH_POINT, ","), (",", _WITH_COMMA, ".")]:
-            cells = matches(text, form) & (own == {mark} or ~matches(text, EITHER_MARK))
+            cells = matches(text, form) & (used == {mark} or ~matches(text, EITHER_MARK))
             if cells.any():
                 text = text.mask(cells, text.str.replace(separator, "").str.replace(",", "."))
         numeric[name] = text
@@ -107,7 +107,7 @@ def with_decimal_points(table: dict[str, pd.Series]) -> dict[str, pd.Series]:
 
 
 def check_cells(text: pd.Series, source: str, are_names: bool) -> None:
-    """Stop at a formula that was never computed or, among ids or categories, at a number that was rounded."""
+    """Stop at a formula that was never computed and, if the cells `are_names`, at an id that lost digits."""
     faults = {
         re.escape(UNSAVED): "a formula has no saved value. Open the file in a spreadsheet and save it",
         ROUNDED: LOST_DIGITS,
@@ -118,6 +118,6 @@ def check_cells(text: pd.Series, source: str, are_names: bool) -> None:
 
 
 def place(column: pd.Series) -> str:
-    """Where a column's first cell is, for a message."""
+    """Return the row and the column of a column's first cell, as a phrase for a message."""
     row = f"row {column.index[0]}" if column.index.dtype.kind == "i" else f"sample {column.index[0]!r}"
     return f"{row}, column {column.name!r}"

@@ -1,4 +1,4 @@
-"""What a file says of its columns beyond their cells: the order of levels, and the labels of codes."""
+"""What a file records about its columns besides their cells: the order of levels, and value labels."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,35 +12,41 @@ from ewasmi.io.ids import plain_name
 
 @dataclass(frozen=True)
 class Coding:
+    """How the file codes one column."""
+
     levels: tuple[str, ...] = ()
-    """The categories in the file's order; empty if the column is not one of categories."""
+    """The categories in the file's order, or none if the file does not mark the column as categorical."""
     ordered: bool = False
     labels: Mapping[str, str] = field(default_factory=dict)
-    """By code. The column holds the labels if it has `levels`, and else the codes."""
+    """Each code's label. The column holds the labels if it has `levels`, and otherwise the codes."""
     may_be_amounts: bool = False
-    """Whether the levels are whole numbers that R may have made a factor unasked, as it does GEO's ages."""
+    """Whether the levels are whole numbers that R may have made a factor by default, as with GEO's ages."""
 
 
 @dataclass(frozen=True)
 class Origin:
-    """Travels with a table, in its `attrs`."""
+    """Where a table came from in its file, and how its columns are coded. Its `attrs` hold this."""
 
     part: str = ""
     """The sheet or object that was read, where a file can hold several."""
     codings: Mapping[str, Coding] = field(default_factory=dict)
-    """By column."""
+    """The codings, by column name."""
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # pandas would copy it for each column that is taken.
 
 
 def origin(table: pd.DataFrame) -> Origin:
-    """What `read_table` noted of a table."""
+    """Return the `Origin` that `read_table` attached to a table, or an empty one."""
     return table.attrs.get("origin", Origin())
 
 
 def labelled(values: pd.Series, labels: Mapping[Any, Any]) -> tuple[pd.Series, Coding]:
-    """A column with value labels: categories, in the codes' order, if each value has one; else its codes."""
+    """Apply a column's value labels, and return the column as text with its `Coding`.
+
+    If every value has a label, the column holds the labels, as categories in the order of their codes.
+    Otherwise it keeps its codes. A code whose label is a word for missing becomes NA.
+    """
     codes = sorted(labels, key=lambda code: (isinstance(code, str), code))
     names = {cell_text(code): name for code in codes if cell_text(code) and (name := cell_text(labels[code]))}
     text = as_text(values)
@@ -53,7 +59,10 @@ def labelled(values: pd.Series, labels: Mapping[Any, Any]) -> tuple[pd.Series, C
 
 
 def factor_coding(column: pd.Series) -> Coding:
-    """A factor's levels. In the alphabet's order they say nothing, as R and pandas give any text that."""
+    """Return the `Coding` of a factor, which is empty if its levels say nothing that the cells do not.
+
+    That is so for unordered levels in alphabetical order, which R and pandas give to any text.
+    """
     if not isinstance(column.dtype, pd.CategoricalDtype):
         return Coding()
     levels = list(map(cell_text, column.cat.categories))

@@ -1,4 +1,4 @@
-"""Columns of dates, as days."""
+"""Recognising columns of dates, and converting them to days."""
 
 import numpy as np
 import pandas as pd
@@ -16,18 +16,21 @@ _FORMATS = ["%Y %m %d", "%Y%m%d", "%b %d %Y", "%B %d %Y"] + [
     f"{start} {year}" for start in ("%d %m", "%m %d", "%d %b", "%d %B") for year in ("%Y", "%y")
 ]
 _LAST_SHORT_YEAR = 2035
-"""A year of two digits that would be later than this may be of either century."""
+"""A two-digit year that would be read as later than this is refused, since its century is unclear."""
 
 
 def are_dates(text: pd.Series) -> bool:
-    """Whether most cells look like dates, or all are whole numbers such as 20190428."""
+    """Return whether most cells look like dates, or all are whole numbers such as 20190428."""
     text = text.dropna()
     written = matches(text, f"(?:{_DATE})(?:{_TIME})?")
     return bool(2 * written.sum() > len(text) or matches(text, _COMPACT).all())
 
 
 def days(text: pd.Series, source: str) -> np.ndarray:
-    """(cells,) the days since 1 January 1970, with NaN for missing. All must be written in one way."""
+    """Return the (cells,) days since 1 January 1970, with NaN for missing.
+
+    Stop unless all the dates are written in one format, which can be read in only one way.
+    """
     words = text.str.replace(_TIME, "", regex=True).str.findall("[0-9]+|[A-Za-z]+").str.join(" ")
     readings = {form: pd.to_datetime(words, format=form, errors="coerce") for form in _FORMATS}
     form = max(readings, key=lambda form: readings[form].count())

@@ -67,7 +67,7 @@ def download(url: str, path: Path) -> None:
 
 
 def _connections(url: str) -> urllib3.PoolManager:
-    """Through the proxy that the environment names, as clusters often need."""
+    """Return a connection pool, which uses any proxy that the environment names, as clusters often need."""
     address = urlsplit(url)
     proxy = getproxies().get(address.scheme)
     if not proxy or proxy_bypass(address.netloc):

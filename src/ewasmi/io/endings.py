@@ -1,4 +1,4 @@
-"""The ending of each format's files. Any other ending means delimited text."""
+"""Recognising a file's format, by its ending or its first bytes. Any other file is delimited text."""
 
 import re
 import zipfile
@@ -14,7 +14,7 @@ HDF5 = {".h5", ".hdf5", ".hdf", ".h5ad"}
 STATA_AND_SPSS = {".dta", ".sav", ".zsav"}
 FRAMES = R_FILES | PARQUET | HDF5 | STATA_AND_SPSS
 LOADED_WHOLE = R_FILES | SPREADSHEETS | STATA_AND_SPSS
-"""The matrices that cannot be streamed."""
+"""The formats in which a matrix cannot be streamed."""
 
 _SIGNATURES = {
     rb"RD[XAB][23]\n|X\n\0\0\0": ".rds",
@@ -28,11 +28,14 @@ _SIGNATURES = {
 
 
 def ending(path: Path) -> str:
-    """The ending of a file's format. Where the name has none, as a download's may not, its start tells."""
+    """Return the usual ending of a file's format.
+
+    If the name has no known ending, as a download's may not, the file's first bytes decide.
+    """
     suffix = path.suffix.lower()
     if suffix in FRAMES | SPREADSHEETS | {".zip"}:
         return suffix
-    # A file that cannot be opened is left to the reader of text, which says why.
+    # A file that cannot be opened is passed to the text reader, which reports the reason.
     with suppress(Exception), xopen(path, "rb", threads=0) as file:
         start = file.read(16)
         suffix = next((end for mark, end in _SIGNATURES.items() if re.match(mark, start)), suffix)

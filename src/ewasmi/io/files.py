@@ -1,4 +1,4 @@
-"""Files of any kind: finding one, writing one so that no reader sees half of it, and keying its content."""
+"""Helpers for any file: checking that it exists, writing it atomically, and hashing its content."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ TEMPORARY_PREFIX = ".ewasmi-tmp-"
 
 
 def require_file(path: Path, may_be_empty: bool = False) -> None:
-    """Stop unless `path` is a file."""
+    """Stop unless `path` is a file, and is not empty unless it `may_be_empty`."""
     if not path.is_file():
         problem = "is a folder, not a file" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}. Paths are taken from the folder of the config file.")
@@ -34,11 +34,11 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def checksum(path: Path) -> str:
-    """The SHA-256 of a file, as `sha256sum` prints it."""
+    """Return the SHA-256 of a file, as `sha256sum` prints it."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def digest(*parts: object) -> str:
-    """A short key for some values, to put in the name of a file that depends on them."""
+    """Return a key of 16 hexadecimal digits for some values, to name a file that depends on them."""
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:16]

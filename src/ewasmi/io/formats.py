@@ -1,4 +1,4 @@
-"""The mark that each of our HDF5 files carries, so that none is read as something it is not."""
+"""Marking our HDF5 files with their kind and version, so that none is read as another format."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,18 +12,25 @@ from ewasmi.io.seals import read_sealed, write_sealed
 
 
 def mark(file: h5py.File, kind: str, version: int) -> None:
-    """Text of fixed length lies in the header, where HDF5 can check it, and not in its unchecked heap."""
+    """Record the file's kind and version in its attributes.
+
+    The text has a fixed length, so HDF5 keeps it in the header, which it can check, and not in its heap.
+    """
     file.attrs.update(format=np.bytes_(f"ewasmi {kind}"), version=version)
 
 
 def check_mark(file: h5py.File, path: Path, kind: str, version: int) -> None:
+    """Raise `DamagedFileError` unless the file is of this kind and version."""
     if (file.attrs.get("format"), file.attrs.get("version")) != (f"ewasmi {kind}".encode(), version):
         raise DamagedFileError(path, f"it is not a {kind} of format version {version}")
 
 
 @contextmanager
 def creating(path: Path, kind: str, version: int) -> Iterator[h5py.File]:
-    """Write a small, sealed file. It is built in memory, so that a full disk is an ordinary error."""
+    """Yield a new HDF5 file, and write it to `path` with a seal (see `seals.py`) when the block ends.
+
+    It is built in memory, so it must be small. A full disk is then an ordinary error, raised outside HDF5.
+    """
     with h5py.File.in_memory() as file:
         mark(file, kind, version)
         yield file
@@ -33,7 +40,7 @@ def creating(path: Path, kind: str, version: int) -> Iterator[h5py.File]:
 
 @contextmanager
 def open_file(path: Path, kind: str, version: int) -> Iterator[h5py.File]:
-    """Open what `creating` wrote. HDF5 sees none of it before its seal has been checked."""
+    """Yield a file that `creating` wrote. Its seal is checked before HDF5 reads any of it."""
     with h5py.File.in_memory(read_sealed(path)) as file:
         check_mark(file, path, kind, version)
         yield file

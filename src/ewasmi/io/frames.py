@@ -1,4 +1,4 @@
-"""The data frames of R, Stata, SPSS, Parquet and AnnData, each read whole by its library."""
+"""Reading the data frames of R, Stata, SPSS, Parquet and AnnData, each whole and by its own library."""
 
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,10 @@ from ewasmi.io.text import readable
 
 
 def read_frame(path: Path, name: str | None = None, prefer_matrix: bool = False) -> pd.DataFrame:
-    """A file's data frame, with any row names as the first column, and its `Origin` in `attrs`."""
+    """Return a file's data frame, with any row names as the first column, and its `Origin` in `attrs`.
+
+    `name` and `prefer_matrix` choose among the objects of an R file.
+    """
     ending, part = endings.ending(path), ""
     labels: dict[str, dict[Any, Any]] = {}
     if ending in endings.R_FILES:
@@ -45,5 +48,5 @@ def read_frame(path: Path, name: str | None = None, prefer_matrix: bool = False)
 
 
 def only_numbers_rows(index: pd.Index) -> bool:
-    """Whether an index is the one that pandas gives by default. Any other range may be ids."""
+    """Return whether an index is pandas' default, which only numbers the rows. Other ranges may be ids."""
     return isinstance(index, pd.RangeIndex) and (index.name, index.start, index.step) == (None, 0, 1)

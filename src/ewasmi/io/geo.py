@@ -11,12 +11,12 @@ _END = "!series_matrix_table_end"
 
 
 def is_series_matrix(head: list[Line]) -> bool:
-    """Whether a file's first lines are those of a series matrix."""
+    """Return whether a file's first lines are those of a series matrix."""
     return any(line.lstrip('"').startswith(("!Series_", "!Sample_")) for _, line in head)
 
 
 def matrix_lines(lines: Iterator[Line], source: str) -> Iterator[Line]:
-    """The lines between the two markers of the matrix."""
+    """Yield the lines between the matrix's begin and end markers. Stop if the end marker is absent."""
     for _, line in lines:
         if line.startswith(_BEGIN):
             break
@@ -28,10 +28,10 @@ def matrix_lines(lines: Iterator[Line], source: str) -> Iterator[Line]:
 
 
 def sample_rows(lines: Iterator[Line], source: str) -> list[Row]:
-    """A row of names, then one row for each sample, numbered from 1.
+    """Return the sample table: a row of column names, and then a row for each sample, numbered from 1.
 
-    A characteristic is filed under the name before its colon, not under its line: where a sample
-    lacks one, GEO moves the later ones up.
+    A characteristic's column is chosen by the name before its colon, and not by its line. That is because GEO
+    moves a sample's later characteristics up if it lacks one.
     """
     fields: list[list[str]] = []
     for _, line in lines:
@@ -47,7 +47,7 @@ def sample_rows(lines: Iterator[Line], source: str) -> list[Row]:
     if not accessions:
         raise InputError(f"{source} has no line !Sample_geo_accession. Download it again.")
     columns = {"geo_accession": accessions}
-    # Characteristics first, so that theirs are the plain names.
+    # The characteristics come first, so that if a name is used twice, theirs has no number added.
     for field, *values in sorted(fields, key=lambda cells: not cells[0].startswith("characteristics")):
         if field == "geo_accession":
             continue
@@ -63,7 +63,7 @@ def sample_rows(lines: Iterator[Line], source: str) -> list[Row]:
 
 
 def _merged(columns: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Join columns such as `Age` and `age`, where no sample has a different value in each."""
+    """Return the columns with pairs such as `Age` and `age` joined, unless a sample's two values differ."""
     merged: dict[str, list[str]] = {}
     first: dict[str, str] = {}
     for name, values in columns.items():

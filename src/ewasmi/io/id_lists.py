@@ -1,4 +1,4 @@
-"""Lists of site or sample ids: one on each line, all on one, or a column of a table."""
+"""Reading lists of site or sample ids: one on each line, all on one line, or a column of a table."""
 
 import re
 from itertools import chain, islice
@@ -16,12 +16,12 @@ from ewasmi.io.text import HEAD_LINES
 
 
 def read_ids(path: Path) -> list[str]:
-    """The distinct ids of a list, with or without a header, or of a table's id column."""
+    """Return the distinct ids of a list, with or without a header, or of a table's id column."""
     return list(dict.fromkeys(read_id_table(path).iloc[:, 0].dropna()))
 
 
 def read_id_table(path: Path) -> pd.DataFrame:
-    """A list of ids as a table whose first column holds them."""
+    """Return a file of ids as a table, with the ids in its first column and any other columns after it."""
     require_file(path, may_be_empty=True)
     if path.stat().st_size == 0:
         return pd.DataFrame({"id": []})
@@ -33,7 +33,7 @@ def read_id_table(path: Path) -> pd.DataFrame:
 
 
 def _plain_list(path: Path) -> list[str] | None:
-    """The ids of a file that has no header or only one column; None for any other table."""
+    """Return the ids of a file that has no header or only one column, or None for any other table."""
     with open_rows(path) as (rows, delimiter, _):
         head = [cells for _, cells in islice(rows, HEAD_LINES)]
         if not head:
@@ -57,7 +57,7 @@ def _plain_list(path: Path) -> list[str] | None:
 
 
 def _has_header(rows: list[list[str]]) -> bool:
-    """Whether rows that were split at spaces are a table, and not ids such as `Sample 1`."""
+    """Return whether rows that were split at spaces are a table, and not ids such as `Sample 1`."""
     numbered_by_r = len(rows[0]) < len(rows[-1]) and all(cells[0].isdigit() for cells in rows[1:])
     naming = [
         cells
@@ -68,6 +68,10 @@ def _has_header(rows: list[list[str]]) -> bool:
 
 
 def _id_column(table: pd.DataFrame, path: Path) -> str:
+    """Return the name of the column of ids. Stop if there is no single candidate.
+
+    It is the first column of probes, or else the one that is named as ids are, or else the only named one.
+    """
     probes = [name for name in table if 2 * matches(table[name], PROBE).sum() > len(table)]
     named = [name for name in table.columns if not is_unnamed(name)]
     choices = probes[:1] or [name for name in named if is_id_name(name)] or named

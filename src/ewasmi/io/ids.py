@@ -1,4 +1,4 @@
-"""Site and sample ids: how they look, what R makes of them, and what they must not be."""
+"""Recognising and checking site and sample ids, including the spellings that R gives them."""
 
 import itertools
 import re
@@ -19,7 +19,7 @@ PROBE = r"(?:cg[0-9]{8}|ch\.[0-9XY]+\.[0-9]+[FR]|rs[0-9]+)(?:_[A-Z]{2}[0-9]+)?"
 """An Illumina probe. EPIC v2 adds a suffix such as `_BC21`."""
 
 NO_VALUES = " (no values)"
-"""Ends the id of a sample whose column of the matrix is empty, so that every analysis leaves it out."""
+"""Added to the id of a sample whose column of the matrix is empty, so that every analysis leaves it out."""
 
 _ID_NAME = re.compile(
     r"(?:cpg|cg|probe|site|marker|sample|target|ilmn|cpgsite|subject|participant|patient|feature)s?"
@@ -29,40 +29,41 @@ _SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "mean"})
 
 
 def plain_name(name: str) -> str:
-    """A column's name without case, spaces or punctuation."""
+    """Return a column's name in lower case, without spaces or punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 
 def columns_named(names: Collection[str], wanted: str) -> list[str]:
-    """The column of this very name, or else those that differ from it in case, spaces or punctuation."""
+    """Return the column of exactly this name, or else all that have the same `plain_name`."""
     return [wanted] if wanted in names else [name for name in names if plain_name(name) == plain_name(wanted)]
 
 
 def is_id_name(name: str) -> bool:
-    """Whether a column's name says that it holds ids."""
+    """Return whether a column's name says that it holds ids."""
     return _ID_NAME.fullmatch(plain_name(name)) is not None
 
 
 def is_unnamed(name: str) -> bool:
-    """Whether a column's name is none, or one that a program made up for the row numbers."""
+    """Return whether a column's name is empty, or is one that a program gives to an unnamed column."""
     made_up = r"|X(?:\.\d+)?|V1|index|column \d+|\.\.\.\d+|Unnamed[:. ]+[\d.]+|__index_level_\d+__"
     return re.fullmatch(made_up, name) is not None
 
 
 def is_summary(name: str) -> bool:
-    """Whether an id is the label of a spreadsheet's row of totals."""
+    """Return whether an id is the label of a spreadsheet's row of totals."""
     return name.lower().rstrip(":") in _SUMMARIES
 
 
 def without_suffix(sites: pd.Index) -> pd.Index:
-    """Site ids without EPIC v2's suffix or `_rep2`, as the older arrays name them."""
+    """Return site ids as the older arrays name them, without EPIC v2's suffix or one such as `_rep2`."""
     return sites.astype("string[pyarrow]").str.replace(r"_(?:[TB][CO][12]|rep)[0-9]+$", "", regex=True)
 
 
 def number_repeats(sites: Sequence[str], seen: set[str]) -> list[str]:
-    """Site ids, where a probe that comes again is `..._rep2`, as EPIC v2's do once their suffixes are cut.
+    """Return the site ids with `_rep2`, `_rep3` and so on added to a probe that repeats.
 
-    `seen` holds the ids of earlier calls, and gains these. Any other id that repeats is left as it is.
+    EPIC v2's probes repeat if their suffixes have been removed. Any other id that repeats is left as it is.
+    `seen` holds the ids of earlier calls, and these are added to it.
     """
     names, fresh = list(sites), set(sites)
     if len(fresh) < len(names) or not seen.isdisjoint(fresh):
@@ -75,14 +76,14 @@ def number_repeats(sites: Sequence[str], seen: set[str]) -> list[str]:
 
 
 def spelled_out(name: str) -> str:
-    """An id with the digits that R left out: `1e+05` is 100000, and as a column's name it is `X1e.05`."""
+    """Return an id with R's scientific notation written out: `1e+05` as `100000`, `X1e.05` as `X100000`."""
     if found := re.fullmatch(r"(X?)([1-9](?:\.[0-9]+)?)e[+.](0[1-9]|1[0-5])", name):
         return f"{found[1]}{Decimal(f'{found[2]}e{found[3]}'):f}"
     return name
 
 
 def r_name(name: str) -> str:
-    """What R's `make.names` turns an id into when it is a column's name."""
+    """Return the id as R's `make.names` would write it as a column's name."""
     prefix = "" if re.match(r"[^\W\d_]|\.(?!\d)", name) else "X"
     return prefix + re.sub(r"[^\w.]", ".", name)
 

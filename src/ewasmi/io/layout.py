@@ -1,4 +1,8 @@
-"""Which way a matrix file lies, and which columns hold its ids, values and detection p-values."""
+"""Finding a matrix file's orientation, and the columns of its ids, values and detection p-values.
+
+Throughout, `known` holds the cells of the sample tables, as `spellings` returns them. A name that is in it is
+likely to be a sample's.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -31,38 +35,41 @@ _ANNOTATION = re.compile(
     r"(?:ucsc|relationto|regulatoryfeature|phantom|gencode|probesnps|allele[ab]probe)\w*|\w+loci|hmmisland|"
     r"dmr|dhs|enhancer|nextbase|colorchannel|spotid|range(?:start|end)"
 )
-"""As `plain_name` writes them. `fid` is PLINK's family id."""
+"""Matches the `plain_name` of a column that describes the rows. `fid` is PLINK's family id."""
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The roles of a matrix file's columns."""
+
     id_columns: list[int]
-    """The place of the rows' ids, or those of their chromosome and position."""
+    """The index of the column of row ids, or the indices of the chromosome and the position."""
     names: list[str]
     """The name of each column of values: samples, or sites if the matrix is transposed."""
     columns: np.ndarray
-    """The places of the columns of values, then those of their detection p-values, if any."""
+    """The indices of the columns of values, followed by those of their detection p-values, if any."""
     transposed: bool
+    """Whether the rows are samples."""
     detection_p: float
 
     def __getitem__(self, part: slice) -> Layout:
-        """Some columns of values, with their detection p-values."""
+        """Return the layout of a slice of the columns of values, with their detection p-values."""
         columns = self.columns.reshape(-1, len(self.names))[:, part].ravel()
         return replace(self, names=self.names[part], columns=columns)
 
     def screen(self, cells: np.ndarray) -> np.ndarray:
-        """From the numbers in `columns`, the values, with NaN for those that failed detection."""
+        """Return the (rows, names) values from the (rows, columns) cells, with NaN where detection failed."""
         values, p = np.hsplit(cells, [len(self.names)])
         return np.where(p > self.detection_p, np.nan, values) if p.size else values
 
 
 def row_id(cells: Sequence[str]) -> str:
-    """A row's id, from its cells in `id_columns`; empty if one of them is."""
+    """Return a row's id from its cells in `id_columns`, or an empty string if one of them is empty."""
     return cells[0] if len(cells) == 1 else ":".join(map(spelled_out, cells)) * all(cells)
 
 
 def share_known(ids: Sequence[str], known: Collection[str]) -> float:
-    """The share of ids that the sample tables hold."""
+    """Return the share of the ids that the sample tables hold."""
     return sum(name in known for name in ids) / max(len(ids), 1)
 
 
@@ -76,7 +83,7 @@ def spellings(known_ids: Collection[str]) -> set[str]:
 def is_transposed(
     rows: Sequence[str], columns: Sequence[str], options: MatrixOptions, known: set[str]
 ) -> bool:
-    """Whether the samples are the rows, from some ids of each axis."""
+    """Return whether the samples are the rows, judging by some ids of each axis unless the options say."""
     if options.orientation != "auto":
         return options.orientation == "samples_in_rows"
 
@@ -93,7 +100,7 @@ def is_transposed(
 def find_layout(
     names: list[str], preview: list[list[str]], options: MatrixOptions, known: set[str], source: str
 ) -> Layout:
-    """Work out a matrix's layout from its column names and its first rows, which are as wide as they."""
+    """Return a matrix's layout, from its column names and a `preview` of its first rows."""
     if not preview:
         raise InputError(
             f"{source} has no rows of values under its column names. If it is a GEO series matrix, "
@@ -113,8 +120,8 @@ def find_layout(
             f"{source} has no row names: its column {names[id_column]!r} holds values. "
             "Save it with a row of column names and a first column of ids, called `id`."
         )
-    # A column of text under a sample's name is a fault to report, not annotation to pass over.
-    passed = {*id_columns} | {
+    # Text under a sample's name is an error that must be reported, so that column is not skipped.
+    skipped = {*id_columns} | {
         at for at in text if names[at] not in known and not _DETECTION.search(names[at])
     }
     for at, name in enumerate(names):
@@ -122,18 +129,17 @@ def find_layout(
         if name not in known and (
             leading or at in described or is_id_name(name) or not (name or any(cells[at]))
         ):
-            passed.add(at)
-    values, detection = _pair(names, [at for at in cells if at not in passed], known, source)
+            skipped.add(at)
+    values, detection = _pair(names, [at for at in cells if at not in skipped], known, source)
     labels = [names[at] if names[at] in known else _BETA.sub("", names[at]) for at in values]
-    transposed = is_transposed(
-        list(map(row_id, zip(*(cells[at] for at in id_columns), strict=True))), labels, options, known
-    )
+    row_ids = list(map(row_id, zip(*(cells[at] for at in id_columns), strict=True)))
+    transposed = is_transposed(row_ids, labels, options, known)
     if (
         not transposed
         and share_known(labels, known) > 0.5
         and not _are_counts(cells[values[len(values) // 2]])
     ):
-        # Among the samples' fractions, a stranger's column of counts or positions is more annotation.
+        # If the values are not counts, a column of counts or positions that names no sample is annotation.
         kept = [n for n, at in enumerate(values) if labels[n] in known or not _are_counts(cells[at])]
         labels, values = [labels[n] for n in kept], [values[n] for n in kept]
         detection = detection and [detection[n] for n in kept]
@@ -146,24 +152,28 @@ def find_layout(
 
 
 def _first(role: re.Pattern[str], plain: list[str], places: set[int]) -> int:
+    """Return the first of these column indices whose plain name matches `role`, or -1."""
     return min((at for at in places if role.fullmatch(plain[at])), default=-1)
 
 
 def _are_counts(cells: Sequence[str]) -> bool:
+    """Return whether the cells' numbers are all whole, and at least one is larger than 1 in size."""
     numbers = [cell.removeprefix("-") for cell in cells if is_number(cell)]
     return all(map(str.isdigit, numbers)) and max(map(float, numbers), default=0) > 1
 
 
 def _is_text(cells: Sequence[str]) -> bool:
+    """Return whether the cells hold no number, and some text that is not a word for missing."""
     return not any(map(is_number, cells)) and any(cell and not is_data(cell) for cell in cells)
 
 
 def _names_ids(name: str, ids: Sequence[str], known: set[str]) -> bool:
-    """Whether a column of decimals holds ids all the same, as those of masses or of repeat visits do."""
+    """Return whether a column of decimals holds ids nonetheless, such as masses or ids of repeat visits."""
     return not name or is_id_name(name) or (name not in known and share_known(ids, known) == 1)
 
 
 def _id_column(names: list[str], cells: dict[int, tuple[str, ...]], text: list[int], known: set[str]) -> int:
+    """Return the index of the column that is most likely to hold the row ids."""
     candidates = {0, *text} | {at for at, name in enumerate(names) if is_id_name(name)}
 
     def merit(at: int) -> tuple[bool, ...]:
@@ -180,7 +190,11 @@ def _id_column(names: list[str], cells: dict[int, tuple[str, ...]], text: list[i
 
 
 def _pair(names: list[str], columns: list[int], known: set[str], source: str) -> tuple[list[int], list[Any]]:
-    """The columns of values and, if there are detection p-values, the column of each one's, or None."""
+    """Return the indices of the columns of values, and those of their detection p-values.
+
+    The second list is empty if the file has no detection p-values. Otherwise it has an entry for each column
+    of values, which is None if that column has none.
+    """
     detection = [at for at in columns if _DETECTION.search(names[at])]
     signals = [at for at in columns if _SIGNAL.search(names[at])]
     betas = [at for at in columns if _BETA.search(names[at]) and names[at] not in known]
@@ -210,4 +224,5 @@ def _pair(names: list[str], columns: list[int], known: set[str], source: str) ->
 
 
 def _stem(name: str) -> str:
+    """Return a column's name without its last word."""
     return re.sub(r"[ ._-]+[^ ._-]+$", "", name)

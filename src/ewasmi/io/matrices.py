@@ -23,16 +23,16 @@ _OPENERS = (
 
 
 def open_matrix(path: Path, options: MatrixOptions, known_ids: Collection[str]) -> Matrix:
-    """Find a matrix's samples and layout, reading as little as its format allows.
+    """Open a matrix and find its samples and layout, reading as little as its format allows.
 
     Parameters
     ----------
     path
-        Its ending names the format; any other ending is read as delimited text.
+        Its ending gives the format. A file of no known format is read as delimited text.
     options
-        The user's keys.
+        The config's `matrix` keys.
     known_ids
-        The cells of the sample tables. The axis whose names are among them is the samples.
+        The cells of the sample tables. The axis whose names are among them holds the samples.
     """
     require_file(path)
     matrix = _OPENERS.get(endings.ending(path), open_text_matrix)(path, options, spellings(known_ids))

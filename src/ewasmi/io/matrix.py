@@ -15,10 +15,11 @@ from ewasmi.io.ids import NO_VALUES, check_count, check_ids, number_repeats
 
 BLOCK_VALUES = 4_000_000
 _CODES = [-9999, -999, -99, -9, -1, 9, 99, 999, 9999]
+"""Numbers that are often used as codes for a missing value."""
 _LOG_CHANCE = -7
 
 Block = tuple[list[str], np.ndarray]
-"""The ids of some rows, and their float64 values."""
+"""The ids of some rows, and their (rows, columns) float64 values."""
 
 
 @dataclass
@@ -26,13 +27,13 @@ class Matrix:
     source: str
     """The file, for messages."""
     samples: list[str]
-    """Once `blocks` or `check_start` has found that a sample has no value, its id ends with NO_VALUES."""
+    """The samples' ids. `blocks` and `check_start` add `NO_VALUES` to the id of one that has no value."""
     estimated_sites: int
-    """Exact, except for a long text file, whose first lines give the estimate."""
+    """The number of sites. It is exact, except that for a long text file it is estimated from the top."""
     read: Callable[[], Iterator[Block]]
     """Yields blocks of sites or, if `sites` is given, of samples."""
     sites: list[str] | None = None
-    """The ids, for a file that can be streamed only by sample."""
+    """The sites' ids if the file can be streamed only by sample, and otherwise None."""
     part: str = ""
     """The sheet, object or data set that is read, where a file can hold several."""
     options: MatrixOptions = field(default_factory=MatrixOptions)
@@ -41,9 +42,10 @@ class Matrix:
         check_ids(self.samples, "sample", self.source)
 
     def check_start(self) -> Block:
-        """Stop at a fault in the first values, and return them: some sites' ids, and (sites, some samples).
+        """Check the matrix's first block, and return its site ids and (sites, samples) values.
 
-        No more is read, unless a sample has no value among them.
+        A file that is streamed by sample gives all the sites for its first samples. Any other gives the first
+        sites for all the samples, and is read to the end only if a sample has no value among them.
         """
         if self.sites is None:
             blocks = self._screened(self.read(), self.samples)
@@ -69,7 +71,11 @@ class Matrix:
             bar.total = bar.n
 
     def _screened(self, blocks: Iterator[Block], samples: list[str]) -> Iterator[Block]:
-        """Blocks of sites for the matrix's first samples, checked, and with NaN for each gap."""
+        """Yield the blocks of sites after checking them, with NaN for each declared code for missing.
+
+        `samples` are the blocks' columns: all the matrix's samples, or its first ones. At the end, those that
+        had no value are marked in `self.samples`.
+        """
         seen: set[str] = set()
         sites, empty = 0, np.arange(len(samples))
         for ids, values in blocks:
@@ -88,7 +94,10 @@ class Matrix:
             self.samples[at] = self.samples[at].removesuffix(NO_VALUES) + NO_VALUES
 
     def _check_extremes(self, sites: list[str], samples: list[str], values: np.ndarray) -> None:
-        """Stop at infinity, or at a number such as -9 far outside the other values, unless all are counts."""
+        """Stop at an infinite value, or at a likely code for missing, such as -9, far from the other values.
+
+        Codes are not looked for if `matrix.missing` is declared, or if all the values are whole numbers.
+        """
         extremes = {np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)}
         if extremes & {-np.inf, np.inf}:
             check_finite(values, sites, samples, self.source)
@@ -104,7 +113,7 @@ class Matrix:
 
 
 def marked_if_empty(samples: list[str], values: np.ndarray) -> list[str]:
-    """The samples of a (sites, samples) array, with NO_VALUES after each that has none."""
+    """Return the ids with `NO_VALUES` added to each that has no value in the (sites, samples) array."""
     doubtful = np.flatnonzero(np.isnan(values[:100]).all(axis=0)).tolist()
     empty = {at for at in doubtful if np.isnan(values[:, at]).all()}
     return [name + NO_VALUES * (at in empty) for at, name in enumerate(samples)]
@@ -112,15 +121,17 @@ def marked_if_empty(samples: list[str], values: np.ndarray) -> list[str]:
 
 def check_scales(values: np.ndarray, samples: list[str], source: str, remedy: str) -> None:
     """Stop if some samples of a (sites, samples) array are betas, and others M-values or percentages."""
-    outside, counts = ((values < 0) | (values > 1)).sum(axis=0), (~np.isnan(values)).sum(axis=0)
-    betas, others = (counts > 0) & (outside <= 0.01 * counts), outside > 0.1 * counts
+    outside = ((values < 0) | (values > 1)).sum(axis=0)
+    counts = (~np.isnan(values)).sum(axis=0)
+    betas = (counts > 0) & (outside <= 0.01 * counts)
+    others = outside > 0.1 * counts
     if not betas.any() or not others.any():
         return
     fewer = betas if betas.sum() < others.sum() else others
-    # The log of a bound on the chance that the values outside 0 to 1 would miss the betas' samples.
-    chance = fewer.sum() * np.log(len(samples)) + outside.sum() * np.log1p(
-        -counts[betas].sum() / counts.sum()
-    )
+    # `chance` bounds the log-probability that, if all samples were on one scale, the values outside 0 to 1
+    # would miss the samples that look like betas.
+    log_miss = np.log1p(-counts[betas].sum() / counts.sum())
+    chance = fewer.sum() * np.log(len(samples)) + outside.sum() * log_miss
     between = (counts > 0) & ~betas & ~others
     # A batch of adjusted betas can stray a little past 0 and 1.
     far = np.nanmax(np.abs(values[:, others] - 0.5)) > 0.7
@@ -143,13 +154,13 @@ def check_finite(values: np.ndarray, sites: list[str], samples: list[str], sourc
 
 
 def slices(rows: int, width: int, values: int = BLOCK_VALUES) -> Iterator[slice]:
-    """Cut rows of a width into blocks of a bounded size."""
+    """Return slices that divide rows of this width into blocks of at most `values` values, or of one row."""
     step = max(1, values // max(width, 1))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
 def _transpose(by_sample: Iterator[Block], sites: list[str], scratch: Path | None) -> Iterator[Block]:
-    """Turn blocks of samples into blocks of sites, through a temporary file."""
+    """Yield blocks of sites from blocks of samples, by way of a temporary file in `scratch`."""
     with tempfile.TemporaryFile(dir=scratch) as spool:
         samples = 0
         with tqdm(desc="Transposing the matrix", unit=" samples", delay=1, mininterval=1) as bar:

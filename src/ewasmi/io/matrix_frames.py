@@ -25,7 +25,7 @@ _PREVIEW_CELLS = 100_000
 
 
 def open_frame_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Matrix:
-    """Read a file of R, Excel, Stata or SPSS, all at once."""
+    """Return the matrix of an R, Excel, Stata or SPSS file, which is read into memory whole."""
     if endings.ending(path) in endings.SPREADSHEETS:
         frame = read_table(path, sheet=options.object)
     else:
@@ -44,7 +44,7 @@ def open_frame_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Ma
 
 
 def open_parquet_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Matrix:
-    """Stream a Parquet file a few columns at a time, since each open column holds megabytes."""
+    """Return a Parquet file's matrix, read a few columns at a time, as each open one takes megabytes."""
     with readable(path, "Parquet", pa.ArrowException, OSError):
         file = pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False)
         schema, rows = file.schema_arrow, file.metadata.num_rows
@@ -89,13 +89,14 @@ def _layout(frame: pd.DataFrame, options: MatrixOptions, known: set[str], path: 
 
 
 def _floats(cells: pd.DataFrame, path: Path) -> np.ndarray:
+    """Return the cells as a (rows, columns) array of floats. Stop at a cell that is not a number."""
     if all(dtype.kind in "fiu" for dtype in cells.dtypes):
         return cells.to_numpy(dtype=float, na_value=np.nan)
     return np.column_stack([numbers(column, str(path)) for _, column in cells.items()])
 
 
 def _by_columns(take: Callable[[np.ndarray], pd.DataFrame], layout: Layout, path: Path) -> Matrix:
-    """The matrix whose columns at some places `take` gives."""
+    """Return a matrix that is read a few columns at a time. `take` returns the columns at given indices."""
     parts = [map(cell_text, take(np.array([at])).iloc[:, 0].tolist()) for at in layout.id_columns]
     ids = list(map(row_id, zip(*parts, strict=True)))
 

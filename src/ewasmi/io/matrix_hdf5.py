@@ -20,7 +20,7 @@ from ewasmi.io.text import readable
 
 _AXIS_NAMES = {"index", "rownames", "colnames", "rows", "columns", "axis0", "axis1"}
 _LEVEL_NAMES = {"categories", "levels"}
-"""A factor's labels, which are not in the order of its rows."""
+"""A data set under one of these names holds a factor's levels, and so cannot be an axis's ids."""
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def _opened(path: Path) -> Iterator[h5py.File]:
 
 
 def open_hdf5_matrix(path: Path, options: MatrixOptions, known: set[str]) -> Matrix:
-    """Find the values and the names; the values are read a block at a time."""
+    """Find the data set of values and the ids of its axes, and return a matrix that reads it in blocks."""
     with _opened(path) as file:
         if cell_text(file.attrs.get("format")) == "ewasmi store":
             raise InputError(f"{path} is a store that a run prepared. Give the matrix that it was made from.")
@@ -69,7 +69,7 @@ def _element(item: h5py.Group | h5py.Dataset) -> Any:
 
 
 def _unpacked(stored: np.ndarray, item: Any) -> np.ndarray:
-    """Stored numbers as floats, by the CF conventions' attributes for gaps and packing."""
+    """Return the stored numbers as floats, applying the CF conventions' attributes for gaps and scaling."""
     attributes = item.attrs
     gaps = [gap for key in ("_FillValue", "missing_value") for gap in np.ravel(attributes.get(key, []))]
     if fill := getattr(item, "fillvalue", 0):  # What HDF5 gives for a cell that was never written.
@@ -89,6 +89,7 @@ def _unpacked(stored: np.ndarray, item: Any) -> np.ndarray:
 
 
 def _choose(names: list[str], wanted: str | None, path: Path) -> str:
+    """Return the name of the matrix that is `wanted`, or of the only one. Stop if there is no such one."""
     if not names:
         raise InputError(f"{path} has no two-dimensional data set of numbers. Save the matrix in it.")
     if wanted is None and len(names) > 1:
@@ -103,7 +104,7 @@ def _choose(names: list[str], wanted: str | None, path: Path) -> str:
 def _anndata(
     file: h5py.File, wanted: str | None, known: set[str], path: Path
 ) -> tuple[str, list[str], list[str]]:
-    """The name of the matrix, which is `X` unless another is wanted, and the ids of its rows and columns."""
+    """Return the matrix's name, which is `X` unless another is wanted, and its row and column ids."""
     names = ["X", *(f"layers/{layer}" for layer in file.get("layers", ())), "raw/X"]
     names = [name for name in names if name in file and file[name].attrs.get("encoding-type") != "null"]
     name = _choose(names, wanted or ("X" if "X" in names else None), path)
@@ -121,7 +122,11 @@ def _anndata(
 
 
 def _frame_ids(index: list[str], frame: pd.DataFrame, known: set[str]) -> list[str]:
-    """The index, unless it only numbers the rows or the sample tables know a column instead."""
+    """Return the ids of an AnnData axis, from its index or from a column of its annotation.
+
+    A column is used if the index only numbers the rows, or if the sample tables hold that column's values and
+    not the index's.
+    """
     numbered = all(name.isdigit() for name in index) and min(map(int, index), default=0) == 0
     choices = [] if numbered else [(True, index)]
     for name, column in frame.items():
@@ -142,7 +147,7 @@ def _texts(values: Any) -> list[str]:
 def _data_sets(
     file: h5py.File, wanted: str | None, known: set[str], path: Path
 ) -> tuple[str, list[str], list[str]]:
-    """The name of the matrix, and the ids of its rows and columns."""
+    """Return the matrix's name and its row and column ids, in an HDF5 file that is not AnnData."""
     found: dict[str, h5py.Dataset] = {}
     file.visititems(lambda name, item: found.update({name: item} if isinstance(item, h5py.Dataset) else {}))
     name = _choose(
@@ -163,6 +168,7 @@ def _data_sets(
 
 
 def _holds_ids(data: h5py.Dataset) -> bool:
+    """Return whether a data set could hold an axis's ids: text, or integers under a name for ids."""
     if _LEVEL_NAMES & set(map(plain_name, data.name.split("/"))):
         return False
     return bool(h5py.check_string_dtype(data.dtype)) or (data.dtype.kind in "iu" and _names_axis(data.name))
@@ -174,6 +180,7 @@ def _names_axis(name: str) -> bool:
 
 
 def _axis_ids(found: dict[str, h5py.Dataset], length: int, known: set[str], path: Path) -> list[str]:
+    """Return the ids of the axis of this length, from the likeliest data set. Stop if two are as likely."""
     lists = {n: _texts(data[()]) for n, data in found.items() if data.shape == (length,) and _holds_ids(data)}
     if not lists:
         raise InputError(

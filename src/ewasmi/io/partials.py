@@ -1,7 +1,8 @@
-"""The partial results: one file for a run of bins, named `<fingerprint>-<first>-<last>.h5`.
+"""The partial results: one file for a range of bins, named `<fingerprint>-<first>-<last>.h5`.
 
-Its attribute `name` repeats that, and its one data set, `moments`, is (plans, sites): a record for each site
-of those bins in the plan's order, for the method and then for the complete cases, if they are compared.
+Its attribute `name` repeats that. Its one data set, `moments`, is (plans, sites), with a record for each site
+of those bins in the plan's order. The method's plan comes first, and then that of the complete cases if they
+are compared with it.
 """
 
 import re
@@ -22,7 +23,7 @@ def stem(fingerprint: str, bins: range) -> str:
 
 
 def find(folder: Path, fingerprint: str, suffix: str = ".h5") -> Iterator[tuple[range, Path]]:
-    """The files of one plan, each with the bins that its name gives."""
+    """Yield each file of one plan as its range of bins, which its name gives, and its path."""
     for path in sorted(folder.glob(f"{fingerprint}-*{suffix}")):
         if match := STEM.fullmatch(path.stem):
             yield range(int(match[2]), int(match[3]) + 1), path
@@ -36,6 +37,7 @@ def write_partial(folder: Path, fingerprint: str, bins: range, moments: np.ndarr
 
 
 def read_partial(path: Path) -> np.ndarray:
+    """Return the file's (plans, sites) moments."""
     with open_file(path, "partial result", VERSION) as file:
         if file.attrs["name"] != path.stem:
             raise DamagedFileError(path, "it holds other bins than its name says")

@@ -1,4 +1,4 @@
-"""The plan's file. A bin job reads its group `plans`, and the gather `cohort` and `context` too."""
+"""The plan's file. A bin job reads its group `plans`. The gather job also reads `cohort` and `context`."""
 
 import json
 from dataclasses import asdict, dataclass, fields
@@ -17,8 +17,9 @@ class Outline:
     """What the workflow needs to lay out the jobs."""
 
     fingerprint: str
-    """Of all that decides the bins' results."""
+    """A key of everything that decides the bins' results."""
     code: str
+    """The key of the code that made the plan."""
     bins: int
     sites: int
     terms: int
@@ -27,7 +28,11 @@ class Outline:
 
 
 def write_plan(path: Path, planned: Any, depends_on: list[Any], **outline: Any) -> None:
-    """`depends_on` is what decides the bins' results beside the plan's own content."""
+    """Write a `Planned`, and an `Outline` that has these fields and a fingerprint.
+
+    The fingerprint covers the plans' content and `depends_on`, which is all else that decides the bins'
+    results.
+    """
     context = {field.name: getattr(planned, field.name) for field in fields(planned)}
     with creating(path, "plan", VERSION) as file:
         fingerprint = digest(write_record(file.create_group("plans"), context.pop("plans")), depends_on)
@@ -37,6 +42,6 @@ def write_plan(path: Path, planned: Any, depends_on: list[Any], **outline: Any) 
 
 
 def read_plan(path: Path, *groups: str) -> tuple[Any, ...]:
-    """The outline, and then the record of each group."""
+    """Return the file's `Outline`, followed by the record of each group that is asked for."""
     with open_file(path, "plan", VERSION) as file:
         return Outline(**json.loads(file.attrs["outline"])), *(read_record(file[name]) for name in groups)

@@ -15,7 +15,7 @@ import pandas as pd
 from ewasmi.errors import InputError, listing, suggestion
 
 type Node = Any
-"""An `RObject` of rdata's."""
+"""An `RObject` from rdata's parser."""
 
 _VECTORS = {"LGL", "INT", "REAL", "STR"}
 _DEEPEST_LIST = 10
@@ -24,11 +24,19 @@ _DEEPEST_LIST = 10
 def read_r_frame(
     path: Path, wanted: str | None, prefer_matrix: bool
 ) -> tuple[pd.DataFrame, dict[str, dict[Any, Any]], str]:
-    """The wanted object or the only one, its columns' value labels, and a phrase that names it."""
+    """Read the `wanted` data frame or matrix from an R file, or the only one if `wanted` is None.
+
+    If the file holds both kinds, `prefer_matrix` says which is looked at.
+
+    Returns
+    -------
+    The object as a data frame, the value labels of its columns, and a phrase that names it for messages.
+    """
     from ewasmi.io.r_parser import parse  # Half a second to import.
 
     root, encoding = parse(path)
-    # A list with a class is mostly some function's result, such as a fitted model with a copy of the data.
+    # A list with a class is usually a function's result, such as a fitted model with a copy of the data.
+    # So such lists are searched only if nothing else is found.
     found = dict(_tables(root, "", encoding, False)) or dict(_tables(root, "", encoding, True))
     if not found:
         raise InputError(
@@ -59,7 +67,7 @@ def _kind(node: Node) -> str:
 
 
 def _pairs(node: Node) -> Iterator[tuple[str, Node]]:
-    """The names and items of a pairlist."""
+    """Yield the name and the item of each named entry of a pairlist."""
     while node is not None and _kind(node) == "LIST":
         if node.tag is not None:
             yield (node.tag.referenced_object or node.tag).value.value.decode(errors="replace"), node.value[0]
@@ -75,6 +83,7 @@ def _classes(node: Node) -> set[str]:
 
 
 def _attribute(node: Node, name: str, encoding: str) -> list[Any]:
+    """Return the values of an attribute, or an empty list if it is absent or is not a vector."""
     found = _attributes(node).get(name)
     return _values(found, encoding).tolist() if found is not None and _kind(found) in _VECTORS else []
 
@@ -82,7 +91,7 @@ def _attribute(node: Node, name: str, encoding: str) -> list[Any]:
 def _tables(
     node: Node, name: str, encoding: str, any_class: bool, depth: int = 0
 ) -> Iterator[tuple[str, Node]]:
-    """Each data frame and named matrix, under R's name for it, as in `study$beta`."""
+    """Yield each data frame, and each matrix with dimnames, with R's name for it, such as `study$beta`."""
     if "table" in _classes(node) and not any_class:
         return
     kind, axes = _kind(node), _attributes(node).get("dimnames")
@@ -100,7 +109,7 @@ def _tables(
 
 
 def _values(node: Node, encoding: str) -> np.ndarray:
-    """A vector's cells: text with None for NA, or numbers with NaN."""
+    """Return a vector's cells, as text with None for NA or as numbers with NaN."""
     if _kind(node) == "STR":
         from rdata.conversion import convert_char
 
@@ -116,6 +125,7 @@ def _values(node: Node, encoding: str) -> np.ndarray:
 
 
 def _frame(node: Node, encoding: str) -> tuple[pd.DataFrame, dict[str, dict[Any, Any]]]:
+    """Return an R data frame as a pandas one, and the value labels of its columns."""
     rows = _attribute(node, "row.names", encoding)
     numbered = len(rows) == 2 and pd.isna(rows[0])  # R's short form of 1 to n.
     index = pd.RangeIndex(int(abs(rows[1]))) if numbered else pd.Index(rows)
@@ -139,7 +149,7 @@ def _frame(node: Node, encoding: str) -> tuple[pd.DataFrame, dict[str, dict[Any,
 
 
 def _column(node: Node, encoding: str) -> Any:
-    """A column as its class means it, without the values that haven marks as missing."""
+    """Return a column's cells, converting factors and dates, and with NaN for haven's missing codes."""
     cells, classes = _values(node, encoding), _classes(node)
     if "factor" in classes:
         levels = _attribute(node, "levels", encoding)  # `addNA` makes NA one of them.

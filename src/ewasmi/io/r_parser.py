@@ -1,4 +1,4 @@
-"""rdata's parser, taught to step over the rest of what a saved workspace can hold."""
+"""rdata's parser, extended to skip the other kinds of object that a saved workspace can hold."""
 
 import re
 import sys
@@ -16,16 +16,24 @@ from ewasmi.io.text import readable
 
 _FORMS = {**DEFAULT_ALTREP_MAP, b"wrap_list": DEFAULT_ALTREP_MAP[b"wrap_real"]}
 _DEEPEST_CALL = 50_000
-"""The parser calls itself for each object of a workspace."""
+"""The recursion limit while parsing. The parser recurses once for each object of a workspace."""
 
 # The types' numbers are those of R's serialize.c.
-_RAW, _PACKAGE, _NAMESPACE, _BASE_NAMESPACE, _UNBOUND, _NULL = 24, 248, 249, 250, 252, 254
+_RAW = 24
+_PACKAGE = 248
+_NAMESPACE = 249
+_BASE_NAMESPACE = 250
+_UNBOUND = 252
+_NULL = 254
 _STAND_INS = {_PACKAGE: _NAMESPACE, _BASE_NAMESPACE: _NULL, _UNBOUND: _NULL}
-"""Types that rdata does not know, and those that are written in the same way."""
+"""Each type that rdata does not know, with a known type that is serialised in the same way."""
 
 
 class _Parser(ParserXDR):
-    """Functions and fitted models hold these types, and no table or matrix needs their values."""
+    """A parser that skips raw vectors and the types in `_STAND_INS`.
+
+    Functions and fitted models hold these types, and no table or matrix needs their values.
+    """
 
     def parse_R_object(self, references: Any = None, repeats: Any = None, info_int: Any = None) -> RObject:
         if info_int is not None and RObjectType(info_int) in BYTECODE_SPECIAL_SET:
@@ -46,7 +54,7 @@ class _Parser(ParserXDR):
 
 
 def parse(path: Path) -> tuple[RObject, str]:
-    """The object of an `.rds` file or the pairlist of an `.RData` file, and the encoding of its text."""
+    """Return the object of an `.rds` file or the pairlist of an `.RData` file, and its text's encoding."""
     limit = sys.getrecursionlimit()
     # The parser raises whatever a damaged file happens to provoke.
     with readable(path, "R data", Exception), warnings.catch_warnings(action="ignore"):

@@ -1,4 +1,7 @@
-"""Nested dataclasses of arrays in an HDF5 group: a JSON `outline`, which names each array's data set."""
+"""Saving records, which are nested dataclasses, containers and arrays, in an HDF5 group.
+
+Each array is a data set. The rest is JSON in the data set `outline`, which refers to the arrays by number.
+"""
 
 import hashlib
 import json
@@ -26,6 +29,7 @@ def read_record(group: h5py.Group) -> Any:
 
 
 def _outline(value: Any, arrays: list[np.ndarray]) -> Any:
+    """Return the value in a form that JSON can hold. Its arrays are appended to `arrays`, and numbered."""
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return {"array": len(arrays) - 1}
@@ -45,6 +49,7 @@ def _outline(value: Any, arrays: list[np.ndarray]) -> Any:
 
 
 def _rebuild(outline: Any, group: h5py.Group) -> Any:
+    """Return the value that `_outline` described, reading its arrays from the group."""
     match outline:
         case {"array": index}:
             return group[str(index)][...]

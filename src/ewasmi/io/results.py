@@ -1,4 +1,4 @@
-"""Writing results: tables that pandas, R and spreadsheets all read as they were meant, and records."""
+"""Writing results: tables that pandas, R and spreadsheets all read correctly, and JSON records."""
 
 import json
 import math
@@ -55,13 +55,14 @@ def _cells(column: pd.Series) -> pa.Array:
 
 
 def _defused(text: pa.Array) -> pa.Array:
+    """Return the text with an apostrophe before each cell that a spreadsheet would run as a formula."""
     formula = pc.match_substring_regex(text, r"^\s*[=+@-].")
     formula = pc.and_not(formula, pc.match_substring_regex(text, f"^{NUMBER}$"))
     return pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
 
 
 def versions() -> dict[str, str]:
-    """The versions of what computes the results, for a run's record."""
+    """Return the versions of ewasmi, Python and the numerical libraries, for `run.json`."""
     libraries = {name: version(name) for name in ("numpy", "scipy", "pandas", "h5py")}
     return {"ewasmi": __version__, "python": platform.python_version()} | libraries
 
@@ -73,7 +74,7 @@ def write_json(record: Mapping[str, Any], path: Path) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """A value as strict JSON holds it, which has no NaN."""
+    """Return the value in the types of strict JSON, with None for NaN and infinity."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):

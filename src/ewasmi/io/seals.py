@@ -1,4 +1,4 @@
-"""Working files that show any damage: each ends with the CRC-32 of all that comes before."""
+"""Sealed working files. A file's seal is its last four bytes, which are the CRC-32 of all the rest."""
 
 import os
 import shutil
@@ -13,7 +13,8 @@ from ewasmi.errors import DamagedFileError
 from ewasmi.io.files import TEMPORARY_PREFIX, atomic
 
 _WHOLE = 0x2144DF1C
-"""The CRC-32 of any bytes that are followed by their own, least significant byte first."""
+"""The CRC-32 of every intact sealed file: of any bytes followed by their own CRC-32, in little-endian
+order."""
 _MISMATCH = "its checksum is wrong"
 
 
@@ -32,10 +33,11 @@ def write_sealed(path: Path, content: bytes) -> None:
 
 
 def read_sealed(path: Path) -> bytes:
-    """The content that was written, or a `DamagedFileError`."""
+    """Return the content without its seal. Raise `DamagedFileError` if the file is absent or has changed."""
     try:
         with path.open("rb") as file:
-            content, seal = file.read(max(os.fstat(file.fileno()).st_size - 4, 0)), file.read()
+            content = file.read(max(os.fstat(file.fileno()).st_size - 4, 0))
+            seal = file.read()
     except FileNotFoundError:
         raise DamagedFileError(path, "there is no such file") from None
     if zlib.crc32(seal, zlib.crc32(content)) != _WHOLE or not content:
@@ -44,13 +46,13 @@ def read_sealed(path: Path) -> bytes:
 
 
 def is_sealed(path: Path) -> bool:
-    """Whether a file is there, and is as it was written."""
+    """Return whether the file exists and its seal matches its content."""
     return path.is_file() and path.stat().st_size > 4 and _crc(path) == _WHOLE
 
 
 @contextmanager
 def scratch(parent: Path) -> Iterator[Path]:
-    """A new folder that lasts as long as the block."""
+    """Yield a temporary folder in `parent`, which is removed when the block ends."""
     folder = Path(tempfile.mkdtemp(prefix=TEMPORARY_PREFIX, dir=parent))
     try:
         yield folder

@@ -19,17 +19,21 @@ _VERIFIED_VALUES = 250_000  # Few enough to stay in the cache.
 
 
 def row_checks(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """(rows,) the sum of each row's 64-bit words and its number from 1, so that zeros do not pass."""
+    """Return the (rows,) checksums of the (rows, samples) values, which are these rows of the store.
+
+    A checksum is the sum of the row's 64-bit words and of its number from 1, so a row that has been zeroed
+    along with its checksum does not pass.
+    """
     return values.view(np.uint64).sum(axis=1) + (rows + 1).astype(np.uint64)
 
 
 class Store:
-    """Whatever is read is checked, and damage is a `DamagedFileError`."""
+    """An open store. All that is read is checked, and any damage raises `DamagedFileError`."""
 
     def __init__(self, path: Path, file: h5py.File) -> None:
         self._path, self._file, self._values = path, file, file["values"]
         self.checksum: str = file.attrs["checksum"].decode()
-        """Of the file that it was made from."""
+        """The checksum of the matrix file from which the store was made."""
 
     @cached_property
     def sites(self) -> list[str]:
@@ -51,10 +55,8 @@ class Store:
             return values
         with _decoding(self._path):
             chunks, within = np.divmod(rows, self._values.chunks[0])
-            starts, handle = (
-                self._chunk_starts[chunks] + within * values[0].nbytes,
-                self._file.id.get_vfd_handle(),
-            )
+            starts = self._chunk_starts[chunks] + within * values[0].nbytes
+            handle = self._file.id.get_vfd_handle()
             cuts = np.flatnonzero(np.diff(starts) != values[0].nbytes) + 1
             for first, stop in pairwise([0, *cuts.tolist(), len(rows)]):
                 os.preadv(handle, [values[first:stop]], starts[first])
@@ -63,7 +65,7 @@ class Store:
         return values
 
     def verify(self) -> None:
-        """Read all of it."""
+        """Read the whole store, so that any damage raises `DamagedFileError`."""
         for name in ("sites", "samples"):
             self._whole(name)
         rows, samples = self._values.shape
@@ -72,7 +74,7 @@ class Store:
 
     @cached_property
     def _chunk_starts(self) -> np.ndarray:
-        """(chunks,) the byte of the file at which each chunk of `values` begins."""
+        """The (chunks,) byte offset in the file at which each chunk of `values` begins."""
         found: list[h5py.h5d.StoreInfo] = []
         self._values.id.chunk_iter(found.append)
         return np.array([chunk.byte_offset for chunk in sorted(found)])
@@ -82,6 +84,7 @@ class Store:
         return self._whole("checks")
 
     def _whole(self, name: str) -> np.ndarray:
+        """Return a whole data set, after checking its CRC-32."""
         with _decoding(self._path):
             array, crc = self._file[name][()], self._file[name].attrs["crc"]
         if zlib.crc32(array) != crc:
@@ -102,7 +105,7 @@ def open_store(path: Path) -> Iterator[Store]:
 
 @contextmanager
 def _decoding(path: Path) -> Iterator[None]:
-    """Blame the file for what h5py raises at a broken header."""
+    """Turn the errors that h5py raises at a broken header into `DamagedFileError`."""
     try:
         yield
     except (OSError, KeyError, RuntimeError) as error:

@@ -1,4 +1,4 @@
-"""Working files that hold a few named records: a simulation's, and what a run may show."""
+"""Working files that hold a few named records: a simulation's studies and repeats, and disclosures."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,11 @@ KIND, VERSION = "record", 2
 
 
 def save(path: Path, record: Any, **others: Any) -> None:
-    """Each of `others` can be loaded without the libraries that the main record's classes need."""
+    """Write a main record, and any others under their names.
+
+    Each of the others can be loaded alone, without importing the libraries that the main record's classes
+    need.
+    """
     with creating(path, KIND, VERSION) as file:
         for name, value in {"record": record, **others}.items():
             write_record(file.create_group(name), value)

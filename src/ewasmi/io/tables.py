@@ -43,7 +43,7 @@ from ewasmi.io.workbooks import sheet_rows
 MAX_CELLS = 20_000_000
 MAX_COLUMNS = 20_000
 _BATCH_ROWS = 500
-"""More would keep the garbage collector busy."""
+"""The rows that are converted at once. With more, the garbage collector's scans become slow."""
 
 
 def read_table(
@@ -101,7 +101,7 @@ def read_table(
 
 @contextmanager
 def open_rows(path: Path, sheet: str | None = None) -> Iterator[tuple[Iterator[Row], str | None, str]]:
-    """Yield the rows of a text file or a workbook, the delimiter of the one and the sheet of the other."""
+    """Yield a file's rows, its delimiter (None unless it is delimited text) and its sheet's name, if any."""
     if endings.ending(path) in endings.SPREADSHEETS:
         rows, sheet = sheet_rows(path, sheet)
         yield iter(rows), None, sheet
@@ -117,6 +117,7 @@ def open_rows(path: Path, sheet: str | None = None) -> Iterator[tuple[Iterator[R
 
 
 def _wanted(names: list[str], keep: Callable[[str], bool] | None, path: Path) -> dict[int, str]:
+    """Return the names of the columns to keep, by their indices. Stop if there are too many columns."""
     if len(names) > MAX_COLUMNS:
         raise InputError(
             f"{path} has {len(names):,} columns, and the limit for a table is {MAX_COLUMNS:,}. "
@@ -127,7 +128,7 @@ def _wanted(names: list[str], keep: Callable[[str], bool] | None, path: Path) ->
 
 
 def _body(rows: Iterator[Row], header: Header, delimiter: str | None, path: Path) -> Iterator[Row]:
-    """The rows of data, each as wide as the header."""
+    """Yield the rows of data, padded to the header's width, without remarks or final rows of totals."""
     width = len(header.names)
     held: list[Row] = []  # Rows of totals, which are data only if other rows follow.
     for line, cells in rows:
@@ -148,19 +149,20 @@ def _body(rows: Iterator[Row], header: Header, delimiter: str | None, path: Path
 
 
 def is_remark(cells: list[str], width: int) -> bool:
-    """Whether a row is only a sentence in its first cell, as a footnote is."""
+    """Return whether a row holds only a sentence in its first cell, as a footnote does."""
     return width > 1 and cells[0].count(" ") > 1 and "\n" not in cells[0] and not any(cells[1:])
 
 
 def _check_size(count: int, path: Path) -> None:
     if count > MAX_CELLS:
         raise InputError(
-            f"{path} has more than {MAX_CELLS:,} cells, the limit for a table. Save the columns that you "
-            "need."
+            f"{path} has more than {MAX_CELLS:,} cells, the limit for a table. "
+            "Save the columns that you need."
         )
 
 
 def _collect(rows: Iterator[Row], wanted: dict[int, str], path: Path, sheet: str) -> pd.DataFrame:
+    """Return the table of the rows' wanted columns, indexed by line number."""
     lines: list[int] = []
     chunks: dict[int, list[pa.Array]] = {at: [] for at in wanted}
     while batch := list(islice(rows, _BATCH_ROWS)):
@@ -177,6 +179,10 @@ def _collect(rows: Iterator[Row], wanted: dict[int, str], path: Path, sheet: str
 
 
 def _tidy(columns: list[tuple[str, pd.Series]], index: pd.Index, path: Path, about: Origin) -> pd.DataFrame:
+    """Return the columns as a table of text, with NA for missing and with decimal points.
+
+    A column that repeats exactly is kept once, and one that is unnamed and empty is dropped.
+    """
     if index.empty:
         raise InputError(f"{path} has no rows of data under its column names. Export it again.")
     table: dict[str, pd.Series] = {}
@@ -186,7 +192,7 @@ def _tidy(columns: list[tuple[str, pd.Series]], index: pd.Index, path: Path, abo
             raise InputError(f"{path} has two different columns named {name!r}. Rename or remove one.")
         if text.count() or not is_unnamed(name):
             table[name] = text
-    # A level keeps its spelling, by which its coding knows it.
+    # A categorical column is not rewritten, since its cells must match the levels in its coding.
     free = {name: text for name, text in table.items() if not about.codings.get(name, Coding()).levels}
     frame = pd.DataFrame(table | with_decimal_points(free), index=index)
     frame.attrs = {"origin": about}
@@ -194,7 +200,7 @@ def _tidy(columns: list[tuple[str, pd.Series]], index: pd.Index, path: Path, abo
 
 
 def numbers(column: pd.Series, source: str, remedy: str = "Correct it, or leave it empty.") -> np.ndarray:
-    """A column as floats, with NaN for missing. Any other cell stops, named by the column's index."""
+    """Return a column as (cells,) floats, with NaN for missing. Stop at any other cell, naming its row."""
     text = as_text(column)
     fits = matches(text, NUMBER)
     values = pa.array(text.where(fits)).cast(pa.float64()).to_numpy(zero_copy_only=False).copy()

@@ -1,4 +1,4 @@
-"""The rows of a spreadsheet, as its user sees them."""
+"""Reading a spreadsheet's rows as its user sees them."""
 
 import re
 import zipfile
@@ -15,7 +15,10 @@ type Cell = tuple[int, int]
 
 
 def sheet_rows(path: Path, wanted: str | None = None) -> tuple[list[Row], str]:
-    """The rows of the wanted sheet or else of the longest visible one, and its name."""
+    """Return the rows and the name of the wanted sheet, or else of the longest visible one.
+
+    Stop if no sheet is named and several have mostly the same columns.
+    """
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     errors = CalamineError, OSError, zipfile.BadZipFile, ElementTree.ParseError, KeyError
@@ -44,7 +47,7 @@ def sheet_rows(path: Path, wanted: str | None = None) -> tuple[list[Row], str]:
 
 
 def _rows(sheet: Any, merged: list[tuple[Cell, Cell]], unsaved: list[Cell], path: Path) -> list[Row]:
-    """The rows that hold anything. A merged cell's value is in each cell that it covers."""
+    """Return the sheet's non-empty rows, with a merged cell's value repeated in the cells that it covers."""
     grid = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     height = max([len(grid), *(row + 1 for row, _ in unsaved)])
     width = max([*map(len, grid[:1]), *(column + 1 for _, column in unsaved)], default=0)
@@ -68,7 +71,7 @@ def _rows(sheet: Any, merged: list[tuple[Cell, Cell]], unsaved: list[Cell], path
 
 
 def _sheet(book: Any, name: str, path: Path) -> tuple[Any, list[tuple[Cell, Cell]]]:
-    """A sheet, and the first and last cell of each of its merged ranges."""
+    """Return a sheet, and the first and the last cell of each of its merged ranges."""
     from python_calamine import MergedCellsNotSupported
 
     try:
@@ -82,7 +85,7 @@ def _sheet(book: Any, name: str, path: Path) -> tuple[Any, list[tuple[Cell, Cell
 
 
 def _unsaved_formulas(path: Path) -> dict[str, list[Cell]]:
-    """Each sheet's formulas that no spreadsheet has computed. calamine shows them empty."""
+    """Return each sheet's cells that hold a formula with no computed value. calamine shows them as empty."""
     found: dict[str, list[Cell]] = {}
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
@@ -106,7 +109,7 @@ def _unsaved_formulas(path: Path) -> dict[str, list[Cell]]:
 
 
 def _place(reference: str) -> Cell:
-    """`C2` as (1, 2)."""
+    """Return the row and the column of a reference, from 0: `C2` is (1, 2)."""
     letters = reference.rstrip("0123456789")
     column = sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters)))
     return int(reference[len(letters) :]) - 1, column - 1
