@@ -39,8 +39,8 @@ def check_model(covariates: Covariates, method: str) -> None:
     if lacked:
         raise InputError(
             f"`method: {method}` imputes each variable from a plain linear model, which lacks {lacked[0]} "
-            "and would bias the estimates. Use the default method, which imputes compatibly with the "
-            "analysis."
+            "and would bias the estimates. "
+            "Use the default method, which imputes compatibly with the analysis."
         )
 
 
