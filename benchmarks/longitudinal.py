@@ -1,4 +1,4 @@
-"""The figures of docs/longitudinal.md, as Markdown tables.
+"""The figures of docs/longitudinal_validation.md, as Markdown tables.
 
 Run with OMP_NUM_THREADS=1; times are CPU seconds. EWASMI_DATA names the folder of public data.
 Without a command, it runs all but `bias`, which takes minutes.

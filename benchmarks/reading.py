@@ -2,7 +2,7 @@
 
     python benchmarks/reading.py [--sites 482739] [--samples 464] [--digits 5] [--small-sites 20000]
 
-An import is `open_matrix` and `write_store`: it parses the file, and also sorts and writes the store.
+An import is `open_matrix` and `write_store`: it parses the file, and also writes the store.
 Each measurement has a process of its own, and the large CSV's are the median of five, taken in turns.
 The temporary folder (TMPDIR) needs 6 GB at the default size.
 """

@@ -156,7 +156,7 @@ def in_the_workflow(folder: Path, keys: dict[str, Any]) -> tuple[float, float, f
     bins = -(-schedule.outline("").bins // (jobs["rule"] == "bins").sum())
     requests = {
         "prepare": (sizes.import_megabytes(run.config), minutes),
-        "plan": (sizes.plan_megabytes(run.config), 2 * minutes),
+        "plan": (sizes.plan_megabytes(run), 2 * minutes),
         "bins": (schedule.megabytes("", bins), schedule.minutes("", bins)),
         "gather": (schedule.megabytes(""), 2 * minutes),
     }

@@ -28,7 +28,7 @@ checkpoint plan:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards, attempt: attempt * plan_megabytes(CONFIG),
+        mem_mb=lambda wildcards, attempt: attempt * plan_megabytes(RUN),
         runtime=lambda wildcards, attempt: attempt * 2 * import_minutes(CONFIG),
     params:
         config=lambda wildcards: SESSION.settings,

@@ -16,4 +16,4 @@ def job_size(wildcards):
 
 def gather_megabytes(wildcards):
     folder = FOLDERS[wildcards.key]
-    return SCHEDULE.megabytes(folder) if (RUN.output / RUN.plans[folder]).exists() else plan_megabytes(CONFIG)
+    return SCHEDULE.megabytes(folder) if (RUN.output / RUN.plans[folder]).exists() else plan_megabytes(RUN)

@@ -25,7 +25,7 @@ checkpoint simulation_study:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards, attempt: attempt * plan_megabytes(CONFIG),
+        mem_mb=lambda wildcards, attempt: attempt * plan_megabytes(RUN),
         runtime=lambda wildcards, attempt: attempt * 2 * import_minutes(CONFIG),
     params:
         config=lambda wildcards: SESSION.settings,
@@ -88,7 +88,7 @@ rule simulation_gather:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=lambda wildcards, attempt: attempt * plan_megabytes(CONFIG),
+        mem_mb=lambda wildcards, attempt: attempt * plan_megabytes(RUN),
         runtime=lambda wildcards, attempt: attempt * 60,
     params:
         config=lambda wildcards: SESSION.settings,

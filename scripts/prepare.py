@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ewasmi.workflow.inputs import prepare
 from ewasmi.workflow.job import reporting
+from ewasmi.workflow.prepare import prepare
 
 with reporting(snakemake.log[0]):
     prepare(snakemake.params.config, Path(snakemake.output[0]))

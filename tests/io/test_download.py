@@ -17,7 +17,7 @@ from ewasmi.errors import InputError
 from ewasmi.io.download import download
 from ewasmi.io.matrices import open_matrix
 from ewasmi.io.tables import read_table
-from ewasmi.workflow.inputs import prepare
+from ewasmi.workflow.prepare import prepare
 from ewasmi.workflow.run import Run
 
 SMOKING = "smoking (0, 1 and 2, which represent never, former and current smokers)"

@@ -1,21 +1,27 @@
 """The parts that the jobs rely on."""
 
 import sys
+from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 from commands import shell
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ewasmi.config.load import load_config
 from ewasmi.errors import DamagedFileError, InputError
 from ewasmi.io.formats import creating
 from ewasmi.io.partials import read_partial
 from ewasmi.io.plans import read_plan
 from ewasmi.io.sites import open_store
+from ewasmi.stats.moments import blank
 from ewasmi.workflow import folder
 from ewasmi.workflow.gather import collect
-from ewasmi.workflow.schedule import bins_per_job, pack
+from ewasmi.workflow.run import new_run
+from ewasmi.workflow.schedule import Schedule, bins_per_job, pack
+from ewasmi.workflow.sizes import plan_megabytes
 
 
 @given(st.integers(1, 60), st.sets(st.integers(0, 59)), st.integers(1, 70))
@@ -81,3 +87,18 @@ def test_a_job_that_outlives_its_run_cannot_publish(tmp_path):
     with pytest.raises(InputError, match="has changed"):
         publish("old")
     assert (output / "table").read_text() == "new"
+
+
+def test_the_memory_requests_grow_with_the_samples_and_with_the_exposures_levels(finished):
+    run = new_run(load_config(finished.config))
+    small = plan_megabytes(run)
+    with h5py.File(run.output / run.store, "r+") as store:
+        del store["values"]
+        store.create_dataset("values", (90, 8000), float)
+    assert small < 2000 < 4000 < plan_megabytes(run)
+
+    schedule = Schedule(run, {})
+    outline = schedule.outline("")
+    assert outline.site_bytes == read_partial(next(run.output.glob("bins/*")))[:, 0].nbytes
+    schedule._outlines[""] = replace(outline, sites=30_000, site_bytes=2 * blank(1, np.eye(59)).nbytes)
+    assert schedule.megabytes("") > 6803  # The measured peak of that gather.

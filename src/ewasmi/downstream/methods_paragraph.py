@@ -108,10 +108,10 @@ def _regression(outcome: Outcome) -> Iterator[str]:
         fit = f"{'robust (Huber) regression' if robust else 'least squares'}, with {errors} standard errors"
     yield f"With {SCALES[config['scale']]} at each site, {fitted_model(record)} was fitted by {fit}."
     hidden = {
-        "principal components": config["principal_components"],
-        "surrogate variables": len(record.get("surrogate_variables", ())),
+        "principal component": config["principal_components"],
+        "surrogate variable": len(record.get("surrogate_variables", ())),
     }
-    if added := [f"{count} {name}" for name, count in hidden.items() if count]:
+    if added := [f"{count} {name}{'s' * (count > 1)}" for name, count in hidden.items() if count]:
         yield f"It also held {' and '.join(added)} of methylation."
 
 

@@ -11,7 +11,8 @@ import pandas as pd
 from ewasmi.config.outputs import COMPARISON_FILE, EXPORT_FILES, SUMMARY_FILE, OutputOptions
 from ewasmi.downstream.descriptives import descriptives
 from ewasmi.downstream.disclosure import Disclosure
-from ewasmi.downstream.exports import EXPORTS, compare_published, metal_script
+from ewasmi.downstream.exports import EXPORTS, metal_script
+from ewasmi.downstream.published import compare_published
 from ewasmi.downstream.records import Censor, write_records
 from ewasmi.downstream.withholding import blanked, sendable
 from ewasmi.ewas.outcome import Outcome

@@ -58,7 +58,8 @@ def forecast(cohort: Cohort, settings: Settings, sites: int, seen: np.ndarray | 
         _fit(covariates, settings, analysed, 0, gappy) * covariates.complete.mean() if is_compared else 0
     )
     notes = [*covariates.fallbacks, *too_few_tests(settings, sites)]
-    plan = _plan(sites, len(cohort.ids), sizing, settings, width)
+    reading = (len(cohort.variables) + len(cohort.auxiliary)) * (5e6 + 1.5e4 * len(cohort.ids))
+    plan = reading + _plan(sites, len(cohort.ids), sizing, settings, width)
     seconds = (float(nanoseconds / 1e9) for nanoseconds in (sites * site, sites * compared, plan))
     return Forecast(covariates.terms, notes, bool(sizing.targets), sizing.bin_size, *seconds)
 
@@ -121,7 +122,7 @@ def _plan(sites: int, n: int, sizing: Sizing, settings: Settings, width: int) ->
     cost = 3e7 + scored * (6e7 + 1.5e5 * n) + sites * n * (4 + 2.5 * scored) * bool(scored)
     for target in sizing.targets:
         levels = max(len(target.levels), 2)
-        cost += sweeps * (2e7 + n * levels * (150 * width + 0.5 * width**2))
+        cost += sweeps * (2e7 + n * levels * (100 * width + 0.3 * width**2))
         if METHODS[settings.method].draws and target.levels:
             cost += sweeps**3 * 30 * (levels**2 * (1e4 + 0.05 * n * width**2) + 0.03 * (levels * width) ** 3)
     passes = [sites] * (bool(settings.principal_components) + (settings.method == "pca"))

@@ -22,7 +22,10 @@ class Outline:
     """The key of the code that made the plan."""
     bins: int
     sites: int
-    terms: int
+    site_bytes: int
+    """The size of a site's moments, in all the plans."""
+    estimates: int
+    """The number of terms and contrasts that the results table reports."""
     seconds: float
     """The rough CPU time of all the bins."""
 

@@ -32,6 +32,8 @@ class Store:
 
     def __init__(self, path: Path, file: h5py.File) -> None:
         self._path, self._file, self._values = path, file, file["values"]
+        self.shape: tuple[int, int] = self._values.shape
+        """The numbers of sites and of samples."""
         self.checksum: str = file.attrs["checksum"].decode()
         """The checksum of the matrix file from which the store was made."""
 
@@ -50,7 +52,7 @@ class Store:
         Each run of adjacent rows is one system call. HDF5's own selection of scattered rows is ten times
         slower, and the paper's methods read random bins.
         """
-        values = np.empty((len(rows), self._values.shape[1]))
+        values = np.empty((len(rows), self.shape[1]))
         if not len(rows):
             return values
         with _decoding(self._path):
@@ -68,7 +70,7 @@ class Store:
         """Read the whole store, so that any damage raises `DamagedFileError`."""
         for name in ("sites", "samples"):
             self._whole(name)
-        rows, samples = self._values.shape
+        rows, samples = self.shape
         for some in np.array_split(np.arange(rows), rows * samples // _VERIFIED_VALUES + 1):
             self.read(some)
 

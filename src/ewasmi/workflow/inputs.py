@@ -1,8 +1,7 @@
-"""The job that imports the matrix, and the readers and checks of the inputs that other jobs also use."""
+"""Opening the sample tables and the matrix, and the checks of them that jobs and `ewasmi check` share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,16 +9,13 @@ import pandas as pd
 
 from ewasmi.downstream.outputs import check_output_inputs
 from ewasmi.errors import InputError
-from ewasmi.ewas.assembly import assemble
-from ewasmi.ewas.cost import forecast
 from ewasmi.ewas.exclusions import tested_rows
 from ewasmi.io.codings import origin
 from ewasmi.io.matrices import Matrix, open_matrix
 from ewasmi.io.matrix import Block
-from ewasmi.io.store import write_store
 from ewasmi.io.tables import read_table
 from ewasmi.io.text import UnreadableError
-from ewasmi.workflow.run import Run, local_path
+from ewasmi.workflow.run import local_path
 
 _CHEAP_BYTES = 100_000_000
 
@@ -88,16 +84,3 @@ def check_values(analysis: Any, matrix: Matrix, sites: list[str], values: np.nda
             f"`scale: m_value` needs betas between 0 and 1, and {matrix.source} holds {outside[0]:g}. "
             "If it already holds M-values, use `scale: as_given`."
         )
-
-
-def prepare(settings: Mapping[str, Any], store: Path) -> None:
-    """Check the inputs, and import the matrix into the store."""
-    with Run.making(settings, store) as (run, temporary), doubting_downloads(run.config):
-        config = run.config
-        tables = sample_tables(config)
-        matrix = open_methylation(config, tables)
-        if config.analysis == "ewas":  # Find any mistake in the model before the slow import.
-            check_output_inputs(config)
-            for analysis in config.analyses().values():
-                forecast(assemble(tables, matrix.samples, config.sample_id, analysis), analysis, 1)
-        write_store(matrix, temporary, run.checksum(local_path(config, config.methylation)))

@@ -13,6 +13,7 @@ from ewasmi.ewas.exclusions import match_sample_lists, tested_rows
 from ewasmi.ewas.planning import make_plan
 from ewasmi.io.plans import write_plan
 from ewasmi.io.sites import open_store
+from ewasmi.stats.moments import blank
 from ewasmi.workflow.inputs import sample_tables
 from ewasmi.workflow.run import EwasRun
 
@@ -39,6 +40,7 @@ def plan(settings: Mapping[str, Any], folder: str, path: Path) -> None:
             code=run.code,
             bins=planned.plan.bins,
             sites=len(store.sites),
-            terms=len(expected.terms),
+            site_bytes=sum(blank(1, one.contrasts).nbytes for one in planned.plans),
+            estimates=len(planned.plan.contrasts),
             seconds=expected.bin_seconds,
         )

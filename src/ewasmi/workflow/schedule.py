@@ -83,5 +83,9 @@ class Schedule:
     def megabytes(self, folder: str, bins: int | None = None) -> int:
         """Return a memory limit for this many bins, or for the gather of them all."""
         outline = self.outline(folder)
-        per_site = 600 + 200 * outline.terms + 50 * outline.terms**2
-        return 1000 + math.ceil(outline.sites * per_site * (bins or outline.bins) / outline.bins / 1e6)
+        # A file is in memory up to four times as it is written. A plan grows as much again when it is used.
+        per_site = 4 * outline.site_bytes + (0 if bins else 500 + 300 * outline.estimates)
+        plan = 8 * (self._run.output / self._run.plans[folder]).stat().st_size
+        return 1000 + math.ceil(
+            (plan + outline.sites * per_site * (bins or outline.bins) / outline.bins) / 1e6
+        )

@@ -26,7 +26,7 @@ class Weighting:
     """The missing values of the least complete variable, over its observed ones."""
 
     def chances(self, evidence: Evidence, batch: Batch) -> np.ndarray:
-        """Return the (incomplete rows, sites) posterior chances, by Bayes's rule. This overwrites the loss."""
+        """Return the (incomplete rows, sites) posterior chances, by Bayes's rule, in place of the loss."""
         part, chances = self.calibration.completed, evidence.loss
         present = None if batch.present is None else part.spread(batch.present[self.calibration.complete :])
         if present is not None:
