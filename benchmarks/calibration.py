@@ -1,6 +1,6 @@
 """Whether p-values and intervals mean what they say, on sites whose true effects are known.
 
-    python benchmarks/calibration.py [--share 1.0] [PART ...]
+    python benchmarks/calibration.py [--seed 1] [--share 1.0] [PART ...]
 
 The parts that use the paper's cohort need EWASMI_DATA. Each analysis is set beside the complete-case analysis
 of the same data. The exit status is 1 if a target is missed.
@@ -178,10 +178,10 @@ def figures(runs: list[tuple[pd.DataFrame, pd.DataFrame]], level: float) -> Figu
     )
 
 
-def measure(part: Part, share: float) -> dict[str, Figures]:
+def measure(part: Part, share: float, first: int) -> dict[str, Figures]:
     analyses = {"complete cases": {"method": "complete_case"}, "default": {}} | part.beside
     runs: dict[str, list[tuple[pd.DataFrame, pd.DataFrame]]] = {name: [] for name in analyses}
-    seeds = iter(range(1, 10 * part.repeats))
+    seeds = iter(range(first, first + 10 * part.repeats))
     while len(runs["default"]) < max(part.repeats * share, 1):
         betas, people, truth = part.data(seed := next(seeds))
         if "current" not in people["smoking"].to_numpy():  # No analysis can test a level that nobody shows.
@@ -193,13 +193,13 @@ def measure(part: Part, share: float) -> dict[str, Figures]:
     return {name: figures(own, part.level) for name, own in runs.items()}
 
 
-def far_tail(samples: int, missing: float, repeats: int) -> dict[str, pd.DataFrame]:
+def far_tail(samples: int, missing: float, seeds: range) -> dict[str, pd.DataFrame]:
     """The rate of p < 1e-5 and of p < 1e-7 among normal nulls, over nominal, by importance sampling.
 
     Each null is given a complete-case effect of a random size, and weighted by the chance of that size.
     """
     rates: dict[str, list[list[float]]] = {"complete_case": [], "score_bins": [], "separate": []}
-    for seed in range(1, repeats + 1):
+    for seed in seeds:
         made, rng = smoking_cohort(samples=samples, seed=seed), np.random.default_rng([seed, 3])
         people = made.complete.assign(smoking=made.complete["smoking"].mask(rng.random(samples) < missing))
         design = pd.get_dummies(people[["age", "sex", "smoking"]], drop_first=True).to_numpy(float)
@@ -240,14 +240,15 @@ def misses(part: Part, own: Figures, cases: Figures) -> Iterator[str]:
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice([*PARTS, "far_tail"]))
 @click.option("--share", default=1.0, help="Of each part's repeats, for a quick look.")
-def main(parts: tuple[str, ...], share: float) -> None:
+@click.option("--seed", default=1, help="Of the first repeat. The others count on from it.")
+def main(parts: tuple[str, ...], share: float, seed: int) -> None:
     header = ["Part", "Analysis", "Nulls", "Lambda", "Level", "Nulls below it, over expected", "Coverage"]
     print_row([*header, "Estimate over truth", "Targets"], header=True)
     failed = False
     for name, part in PARTS.items():
         if parts and name not in parts:
             continue
-        found = measure(part, share)
+        found = measure(part, share, seed)
         missed = ", ".join(misses(part, found["default"], found["complete cases"]))
         failed |= bool(missed)
         for analysis, own in found.items():
@@ -265,7 +266,9 @@ def main(parts: tuple[str, ...], share: float) -> None:
     if "far_tail" in parts or not parts:
         print_row(["People", "Missing", "Method", "p < 1e-5, over expected", "p < 1e-7"], header=True)
         for samples, missing in ((200, 0.5), (464, 0.3), (1000, 0.3)):
-            for method, rates in far_tail(samples, missing, max(int(30 * share), 2)).items():
+            for method, rates in far_tail(
+                samples, missing, range(seed, seed + max(int(30 * share), 2))
+            ).items():
                 cells = (f"{rate.mean():.2f} ± {rate.sem():.2f}" for _, rate in rates.items())
                 print_row([samples, f"{missing:.0%}", f"`{method}`", *cells])
     sys.exit(failed)
