@@ -119,7 +119,7 @@ def _drawn_site(
 def _plan(sites: int, n: int, sizing: Sizing, settings: Settings, width: int) -> float:
     """Return the nanoseconds of the plan, for `n` samples."""
     scored, sweeps = sum(len(columns(v)) for v in sizing.scored), 1 if len(sizing.targets) == 1 else 3
-    cost = 3e7 + scored * (6e7 + 1.5e5 * n) + sites * n * (4 + 2.5 * scored) * bool(scored)
+    cost = 5e7 + 5e4 * n + scored * (6e7 + 1.5e5 * n) + sites * n * (4 + 2.5 * scored) * bool(scored)
     for target in sizing.targets:
         levels = max(len(target.levels), 2)
         cost += sweeps * (2e7 + n * levels * (100 * width + 0.3 * width**2))
