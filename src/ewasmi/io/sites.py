@@ -97,7 +97,7 @@ class Store:
 @contextmanager
 def open_store(path: Path) -> Iterator[Store]:
     with _decoding(path):
-        file = h5py.File(path, "r", locking=False)
+        file = h5py.File(path, "r", driver="sec2", locking=False)  # `read` needs a plain file handle.
     with file:
         with _decoding(path):
             check_mark(file, path, "store", VERSION)
