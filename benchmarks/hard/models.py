@@ -75,4 +75,22 @@ def confounder(rng: Rng, share: float) -> Iterator[Figure]:
     yield Figure("Confounded nulls below 0.05", *(excess(one, 0.05) for one in pair), high=1.25)
 
 
-PARTS = {one.__name__: one for one in (terms, interaction, confounder)}
+def uneven_gaps(rng: Rng, share: float) -> Iterator[Figure]:
+    """A confounder is missing for 75% of the exposed and 10% of the others, and moves 1 to 4 sites."""
+
+    def study() -> Data:
+        exposed = rng.random(400) < 0.5
+        people = table(400, x=0.6 * exposed + rng.normal(size=400), e=1 * exposed)
+        values = 0.7 * people["x"].to_numpy() * (np.arange(40) < rng.integers(1, 5))[:, None]
+        values += nulls("gse42861", 40, people, rng)
+        return matrix(values, people), masked(people, "x", np.where(exposed, 0.75, 0.1), rng)
+
+    pair = [
+        first(one, 1)
+        for one in both((study() for _ in repeats(1000, share)), rng, model="x + e", exposure="e")
+    ]
+    z = [one["e_1_estimate"] / one["e_1_se"] for one in pair]
+    yield Figure("Confounded nulls: mean square of z", *((one**2).mean() for one in z), high=1.1)
+
+
+PARTS = {one.__name__: one for one in (terms, interaction, confounder, uneven_gaps)}

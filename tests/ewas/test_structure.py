@@ -215,3 +215,16 @@ def test_a_variable_that_is_a_persons_only_within_the_subset_is_filled_there():
     fewer = people.assign(x=people["x"].mask(np.arange(len(people)) % 6 == 0))
     results = (ewasmi.analyse(betas, one, **PAIRED, subset={"kept": "yes"}) for one in (fewer, people))
     pd.testing.assert_frame_equal(*results)
+
+
+def test_errors_match_drawn_imputations_when_mostly_the_exposed_lack_a_confounder(monkeypatch):
+    monkeypatch.setattr("ewasmi.ewas.sizing.SCORED_SHARE", 1)  # The drawn imputations have no score.
+    rng = np.random.default_rng(1)
+    exposed = rng.random(600) < 0.5
+    x = 0.6 * exposed + rng.normal(size=600)
+    lost = rng.random(600) < np.where(exposed, 0.85, 0.05)
+    study = frames(0.6 * x + rng.normal(size=(12, 600)), x=np.where(lost, np.nan, x), e=1 * exposed)
+    settings = {"model": "x + e", "exposure": "e", "tails": "normal"}
+    drawn = ewasmi.analyse(*study, **settings, method="separate", imputations=1000)
+    weighted = ewasmi.analyse(*study, **settings)
+    assert (weighted["e_1_se"] / drawn["e_1_se"]).mean() == pytest.approx(1, abs=0.03)

@@ -23,6 +23,7 @@ from ewasmi.ewas.weighted import Weighted
 from ewasmi.imputation.weighting.between import Weighting
 from ewasmi.imputation.weighting.calibration import Calibration, calibrate
 from ewasmi.imputation.weighting.completions import Completions, complete, complete_cases
+from ewasmi.imputation.weighting.prior_error import prior_errors
 from ewasmi.imputation.weighting.protocol import SiteModel
 from ewasmi.imputation.weighting.related import Related
 from ewasmi.imputation.weighting.site_model import unrelated
@@ -105,13 +106,9 @@ class Study:
         rotated_rows = len(samples) * bool(analysis.spectrum)
         weighting = None
         if part.shapes:
-            levers = stack.collect(stack.prior * analysis.levers.T)[stack.complete :]
-            levers = levers / np.sqrt(part.unit_sizes)
-            directions, sizes, _ = np.linalg.svd(levers, full_matrices=False)
-            share = max(variable.missing.mean() for variable in covariates.incomplete)
-            directions = (directions * np.sqrt(part.unit_sizes))[:, sizes > 1e-9 * sizes[0]].T.copy()
+            errors = prior_errors(covariates, samples, stack, analysis.levers, predictors[:, samples])
             log_prior = np.log(np.maximum(part.prior, 1e-300)) - 1e100 * (part.prior == 0)
-            weighting = Weighting(calibration, log_prior, completions.draws, directions, share / (1 - share))
+            weighting = Weighting(calibration, log_prior, completions.draws, errors)
         load = max(
             k * len(stack.columns), width * max(width, rotated_rows), stack.columns.shape[1] * len(part.basis)
         )

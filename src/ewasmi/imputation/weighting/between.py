@@ -20,10 +20,8 @@ class Weighting:
     """(incomplete rows, 1) the logarithm of each completion's prior chance, shifted by any `delta`."""
     draws: np.ndarray
     """(incomplete rows, 1) as `Completions.draws`: infinite where the completions are listed, not drawn."""
-    directions: np.ndarray
-    """(terms, incomplete samples) orthonormal patterns of error in the prior that move the estimate."""
-    odds: float
-    """The missing values of the least complete variable, over its observed ones."""
+    prior_errors: np.ndarray
+    """(terms, incomplete samples) as the function of that name gives them."""
 
     def chances(self, evidence: Evidence, batch: Batch) -> np.ndarray:
         """Return the (incomplete rows, sites) posterior chances, by Bayes's rule, in place of the loss."""
@@ -70,10 +68,9 @@ class Weighting:
             slopes *= evidence.root.T
         else:
             slopes = (evidence.root @ slopes.T).T
-        prior = self.directions @ (totals / (evidence.stiffness * part.unit_sizes))
+        prior = self.prior_errors @ (totals / (evidence.stiffness * part.unit_sizes))
         between += (
-            cross(slopes, slopes)
-            + cross(prior, prior) * (self.odds / (evidence.unexplained + 1e-100))[:, None, None]
+            cross(slopes, slopes) + cross(prior, prior) / (evidence.unexplained + 1e-100)[:, None, None]
         )
         return between + chance, chance
 
