@@ -50,8 +50,8 @@ rule disclosure:
         placed(RUN.disclosure),
     log:
         placed(f"logs/{Path(RUN.disclosure).stem}.log"),
-    localrule: True
     priority: 1  # Every gather waits for it.
+    localrule: True
     conda:
         ENVIRONMENT
     resources:
