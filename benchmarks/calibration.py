@@ -7,6 +7,7 @@ of the same data. The exit status is 1 if a target is missed.
 """
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -242,6 +243,7 @@ def misses(part: Part, own: Figures, cases: Figures) -> Iterator[str]:
 @click.option("--share", default=1.0, help="Of each part's repeats, for a quick look.")
 @click.option("--seed", default=1, help="Of the first repeat. The others count on from it.")
 def main(parts: tuple[str, ...], share: float, seed: int) -> None:
+    warnings.simplefilter("ignore", UserWarning)
     header = ["Part", "Analysis", "Nulls", "Lambda", "Level", "Nulls below it, over expected", "Coverage"]
     print_row([*header, "Estimate over truth", "Targets"], header=True)
     failed = False

@@ -12,10 +12,6 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["InputError", "analyse", "heritability"]
 
-# glibc gives each freed array's pages back to the system until it has seen a larger one freed (mallopt(3),
-# M_MMAP_THRESHOLD). Faulting them in again for every batch would cost a fifth of a job's time.
-bytes(30_000_000)
-
 _HOMES = {"analyse": "ewasmi.ewas.api", "heritability": "ewasmi.longitudinal.api"}
 
 

@@ -15,6 +15,7 @@ from scipy import special
 
 from ewasmi.cohort.cohort import Variable
 from ewasmi.config.analysis import Settings
+from ewasmi.ewas import score
 from ewasmi.ewas.bins import analyse_batch, analyse_bins, read_bins
 from ewasmi.ewas.methods import METHODS
 from ewasmi.ewas.results import pool
@@ -311,3 +312,16 @@ def test_the_papers_cohort_puts_ahrr_among_the_top_hits(shared_data):
     results = analyse(betas, people.assign(smoking=people["smoking"].mask(lost)))
     assert "cg05575921" in results.nsmallest(5, "p").index
     assert (results.loc["cg05575921", [f"{term}_estimate" for term in TERMS]] < 0).all()
+
+
+@pytest.mark.parametrize("sites", [3, 161, 1500])
+def test_the_streamed_ranking_of_sites_is_that_of_their_partial_correlations(sites, monkeypatch):
+    monkeypatch.setattr("ewasmi.ewas.sites.BLOCK_VALUES", 1)
+    rng = np.random.default_rng(sites)
+    values, basis = rng.uniform(size=(sites, 60)), np.linalg.qr(np.c_[np.ones(60), rng.normal(size=60)])[0].T
+    left, weights = (rows - rows @ basis.T @ basis for rows in (values, rng.normal(size=(4, 60))))
+    source = Sites(
+        values.__getitem__, Preparation(np.arange(60), "keep", 0, "as_given"), rng.permutation(sites)
+    )
+    strengths = np.abs(weights @ left.T) / np.linalg.norm(left, axis=1)
+    np.testing.assert_array_equal(score._screen(source, basis, weights), np.argsort(-strengths)[:, :160])

@@ -8,11 +8,19 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import integrate, special, stats
 
-from ewasmi.stats.linalg import cholesky_and_inverse, orthonormal, quadratic_form, standardised, whitener
+from ewasmi.stats.linalg import (
+    cholesky_and_inverse,
+    orthonormal,
+    quadratic_form,
+    running_sums,
+    standardised,
+    weighted_gram,
+    whitener,
+)
 from ewasmi.stats.moments import average, blank
 from ewasmi.stats.multinomial import fit_multinomial, probabilities
 from ewasmi.stats.pooling import d1, d2, imputations_needed, rubin, wald
-from ewasmi.stats.tails import SMALLEST_P, f_tail, inflation
+from ewasmi.stats.tails import SMALLEST_P, benjamini_hochberg, f_tail, inflation, t_multiplier
 
 SEEDS = st.integers(0, 10**6)
 
@@ -100,6 +108,30 @@ def test_aliased_columns_are_left_out(seed):
     assert_allclose((root @ rows) @ (root @ rows).T, np.diag(kept), atol=1e-8)
     assert_allclose(rows @ orthonormal(rows).T @ orthonormal(rows), rows, atol=1e-10)
     assert np.isnan(quadratic_form(rows[:, 0], rows @ rows.T))
+
+
+@given(SEEDS, st.integers(0, 70))
+def test_running_sums_equal_numpys(seed, count):
+    values = np.random.default_rng(seed).normal(size=(count, 2, 3))
+    assert_allclose(running_sums(values.copy()), values.cumsum(axis=0), atol=1e-12)
+    assert_allclose(running_sums(values.copy()[::-1]), values[::-1].cumsum(axis=0), atol=1e-12)
+
+
+@pytest.mark.parametrize("samples", [0, 7, 30_000])
+def test_weighted_cross_products_equal_numpys(samples):
+    rng = np.random.default_rng(1)
+    rows, weights = rng.normal(size=(6, samples)), rng.random((samples, 3))
+    assert_allclose(weighted_gram(rows, weights), np.einsum("in,jn,ns->sij", rows, rows, weights), atol=1e-9)
+
+
+def test_the_t_multiplier_equals_scipys():
+    df = np.r_[np.geomspace(0.3, 1e9, 500), 10, np.inf, np.nan]
+    assert_allclose(t_multiplier(df), stats.t.ppf(0.975, df), rtol=1e-12)
+
+
+@given(st.lists(st.sampled_from([1e-300, 1e-7, 0.01, 0.5, 1.0]) | st.floats(0, 1), min_size=1))
+def test_false_discovery_rates_equal_scipys(p):
+    assert_allclose(benjamini_hochberg(np.array(p)), stats.false_discovery_control(p), atol=1e-305)
 
 
 def test_standardising_keeps_gaps_and_zeroes_constants():

@@ -34,6 +34,7 @@ from ewasmi.model.contrasts import contrast_weights
 from ewasmi.model.covariates import Covariates, build_covariates, columns
 from ewasmi.model.formula import label_of, parse
 from ewasmi.model.skipped import check_observed_in_groups
+from ewasmi.stats.allocator import keep_freed_memory
 from ewasmi.stats.moments import CONSTANT
 from ewasmi.stats.pooling import imputations_needed
 from ewasmi.stats.tails import inflation
@@ -130,7 +131,8 @@ def make_plan(cohort: Cohort, read: Reader, rows: np.ndarray, settings: Settings
 
     Random bins are cut from `rows` in order, so they should be shuffled, as `tested_rows` returns them.
     """
-    (covariates, sizing) = size_up(cohort, settings)
+    keep_freed_memory()
+    covariates, sizing = size_up(cohort, settings)
     method = METHODS[settings.method]
     preparation = Preparation(cohort.columns, settings.outliers, settings.winsorise_fraction, settings.scale)
     sites = Sites(read, preparation, rows)

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ewasmi.config.analysis import Settings
 from ewasmi.model.contrasts import contrast_weights
 from ewasmi.stats.moderation import variance_prior
 from ewasmi.stats.moments import EXCLUDED, FITTED, NOTES, UNLIMITED, variances
 from ewasmi.stats.pooling import JOINT_TESTS, rubin
-from ewasmi.stats.tails import benjamini_hochberg, f_tail
+from ewasmi.stats.tails import benjamini_hochberg, f_tail, t_multiplier
 
 WALD_IMPUTATIONS = 25
 """The imputations for each term that `joint_test: auto` needs to choose the Wald test. With fewer, the
@@ -129,7 +128,7 @@ def _statistics(
         )
         se = pooled.se / moments.credit[:, at]
         tail = f_tail((pooled.estimate / se) ** 2, 1, pooled.df)
-        margin = special.stdtrit(pooled.df, 0.975) * se
+        margin = t_multiplier(pooled.df) * se
         columns |= {
             f"{name}_estimate": pooled.estimate,
             f"{name}_se": se,

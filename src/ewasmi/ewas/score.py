@@ -145,22 +145,25 @@ def _screen(sites: Sites, basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """
     most = _most(sites)
     both = np.concatenate([basis, weights]).astype(np.float32)
-    strengths = [np.empty((len(weights), 0), np.float32)]
-    rows = [np.empty((len(weights), 0), int)]
-    last = sites.rows.max()
+    best, rows = np.full((len(weights), most), -1, np.float32), np.zeros((len(weights), most), int)
+    weakest = best[:, :1].copy()
     for block_rows, block in sites.blocks():
         values = _clipped(block, basis)
-        products = both @ values.T
-        left = np.einsum("sn,sn->s", values, values) - (products[: len(basis)] ** 2).sum(axis=0)
+        products = np.square(both @ values.T)
+        left = np.einsum("sn,sn->s", values, values) - products[: len(basis)].sum(axis=0)
         # The floor keeps out the sites that the covariates determine, whose residuals are rounding error.
-        strengths.append(products[len(basis) :] ** 2 / np.maximum(left, 0.01 * values.shape[1]))
-        rows.append(np.broadcast_to(block_rows, strengths[-1].shape))
-        if sum(part.shape[1] for part in rows) > 40 * most or block_rows[-1] == last:
-            joined = np.concatenate(strengths, axis=1)
-            best = np.argpartition(joined, -most, axis=1)[:, -most:]
-            strengths = [np.take_along_axis(joined, best, axis=1)]
-            rows = [np.take_along_axis(np.concatenate(rows, axis=1), best, axis=1)]
-    return np.take_along_axis(rows[0], np.argsort(-strengths[0], axis=1, kind="stable"), axis=1)
+        strengths = products[len(basis) :] / np.maximum(left, 0.01 * values.shape[1])
+        # After the first blocks, few sites enter any ranking.
+        entering = np.flatnonzero((strengths > weakest).any(axis=0))
+        if len(entering):
+            joined = np.hstack([best, strengths[:, entering]])
+            kept = np.argpartition(joined, len(entering), axis=1)[:, len(entering) :]
+            offered = np.broadcast_to(block_rows[entering], (len(rows), len(entering)))
+            best, rows = (
+                np.take_along_axis(one, kept, axis=1) for one in (joined, np.hstack([rows, offered]))
+            )
+            weakest = best[:, :1]
+    return np.take_along_axis(rows, np.argsort(-best, axis=1, kind="stable"), axis=1)
 
 
 def _predict(

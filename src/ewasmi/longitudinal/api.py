@@ -10,6 +10,7 @@ from ewasmi.cohort.names import id_keys, within_family
 from ewasmi.cohort.pedigree import Pedigree, build_pedigree
 from ewasmi.errors import InputError, listing, suggestion
 from ewasmi.longitudinal.design import independent_columns
+from ewasmi.stats.allocator import keep_freed_memory
 from ewasmi.stats.variance_components import Heritability, Likelihood, PolygenicModel
 
 MOST_LEVELS = 500
@@ -42,6 +43,7 @@ def heritability(
     """
     if method not in ("ml", "reml"):
         raise InputError(f"method: {method!r} is unknown. {suggestion(str(method), ['ml', 'reml'])}")
+    keep_freed_memory()
     tree = build_pedigree(pedigree.reset_index(drop=pedigree.index.name is None), "pedigree", {})
     values = _by_key(_numbers(trait, "trait").to_frame(), tree, "trait")
     predictors = values[[]] if covariates is None else _by_key(pd.DataFrame(covariates), tree, "covariates")

@@ -1,11 +1,15 @@
 """Factoring stacks of cross-product matrices. The last two axes are the matrix."""
 
+import math
+
 import numpy as np
 
 WORKING_VALUES = 500_000
 """Sites that each need their own working arrays are fitted in groups that hold about this many values."""
 RIDGE = 1e-10
 """Added to sums of squares of about 1, so that a column which a site's gaps have emptied does no harm."""
+_PAIR_VALUES = 150_000
+"""The products of pairs of columns that are formed at once."""
 _ALIASED = 1e-9
 """A column is aliased when the columns before it leave less than this share of its sum of squares."""
 
@@ -78,9 +82,13 @@ def weighted_gram(rows: np.ndarray, weights: np.ndarray, overlap: np.ndarray | N
     `overlap` (p, p) may mark the pairs of rows whose product is not zero. The other pairs are then skipped.
     """
     gram = np.zeros((len(rows), len(rows), weights.shape[1]))
-    for at, row in enumerate(rows):
-        others = slice(at + 1) if overlap is None else np.flatnonzero(overlap[at, : at + 1])
-        gram[at, others] = gram[others, at] = (rows[others] * row) @ weights
+    pairs = np.argwhere(np.tril(np.ones(gram.shape[:2], bool) if overlap is None else overlap))
+    step = max(_PAIR_VALUES // max(rows.shape[1], 1), 8)
+    for start in range(0, len(pairs), step):
+        first, second = pairs[start : start + step].T
+        products = rows[first]
+        products *= rows[second]
+        gram[first, second] = gram[second, first] = products @ weights
     return gram.transpose(2, 0, 1)
 
 
@@ -89,6 +97,21 @@ def cross(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     if len(left) <= 3:
         return np.einsum("ins,jns->sij", left, right)
     return np.ascontiguousarray(left.transpose(2, 0, 1)) @ np.ascontiguousarray(right.transpose(2, 1, 0))
+
+
+def running_sums(values: np.ndarray) -> np.ndarray:
+    """Replace (n, ...) values by their cumulative sums along the first axis, and return them.
+
+    `numpy.cumsum` would add one number at a time. This adds whole slices, in about 2 sqrt(n) calls: within
+    blocks of sqrt(n) first, and then from each block to the next.
+    """
+    step = math.isqrt(len(values)) + 1
+    for at in range(1, step):
+        later = values[at::step]
+        later += values[at - 1 :: step][: len(later)]
+    for start in range(step, len(values), step):
+        values[start : start + step] += values[start - 1]
+    return values
 
 
 def quadratic_form(vectors: np.ndarray, matrices: np.ndarray) -> np.ndarray:

@@ -32,7 +32,8 @@ class Weighting:
         np.subtract(self.log_prior, part.join(chances), out=chances)
         for own in part.by_unit(chances):
             own -= own.max(axis=1, keepdims=True)
-            np.exp(np.maximum(own, -100, out=own), out=own)
+            # Seven digits are ample for a weight, and without AVX-512 only single precision is vectorised.
+            np.exp(np.maximum(own, -80, out=own), out=own, dtype=np.float32, casting="same_kind")
             own *= 1 / own.sum(axis=1, keepdims=True)
         return chances if present is None else np.multiply(chances, present, out=chances)
 

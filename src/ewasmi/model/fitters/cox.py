@@ -8,7 +8,7 @@ import numpy as np
 
 from ewasmi.model.fitters.likelihood import Working
 from ewasmi.model.fitters.protocol import Batch
-from ewasmi.stats.linalg import cross
+from ewasmi.stats.linalg import cross, running_sums
 
 
 @dataclass(frozen=True)
@@ -47,20 +47,22 @@ class Cox:
         sets = _RiskSets(
             self, (before - before[first]) / np.maximum((before + seen)[stop - 1] - before[first], 1)
         )
-        stack, hazard = batch.stack, np.exp(np.clip(predictor, -100, 100))
+        stack, hazard = batch.stack, np.minimum(predictor, 100)
+        np.exp(np.maximum(hazard, -100, out=hazard), out=hazard)
         risks = hazard * batch.weights
-        totals = stack.collect(risks)
-        increments = seen / np.maximum(sets.sums(totals), 1e-100)
+        totals, f = stack.collect(risks)[order], stack.basis.shape[1]
+        # Each sample's risk, and that times each column of the design, of which the site is the last.
+        columns = np.zeros((len(order) + 1, stack.width + 2, batch.values.shape[1]))
+        columns[1:, 0], columns[1:, f + 1 : -1] = totals, stack.sums(risks)[order]
+        np.multiply(stack.basis[order, :, None], totals[:, None], out=columns[1:, 1 : f + 1])
+        np.multiply(batch.values[order], totals, out=columns[1:, -1])
+        sums = sets.sums(columns)
+        increments = seen / np.maximum(sums[0], 1e-100)
         expected = stack.spread(sets.accumulated(increments))
-
-        columns = np.empty((stack.width + 1, *batch.values.shape))
-        f = stack.basis.shape[1]
-        columns[:f], columns[-1] = stack.basis.T[..., None] * totals, batch.values * totals
-        columns[f:-1] = stack.sums(risks).swapaxes(0, 1)
-        residuals = stack.spread(self.outcome) - hazard * expected
-        return _CoxWorking(
-            residuals, risks * expected, batch, sets, hazard, increments, sets.sums(columns) * increments
-        )
+        curvature = risks * expected
+        expected *= hazard
+        residuals = np.subtract(stack.spread(self.outcome), expected, out=expected)
+        return _CoxWorking(residuals, curvature, batch, sets, hazard, increments, sums[1:] * increments)
 
 
 @dataclass(frozen=True)
@@ -72,12 +74,16 @@ class _RiskSets:
     """(events, sites or 1) Efron's fraction: j / d for the j-th of d tied events, counted from 0. That share
     of each tied sample is taken out of the event's risk set."""
 
-    def sums(self, samples: np.ndarray) -> np.ndarray:
-        """Sum (..., samples, sites) values over each event's risk set, and return (..., events, sites)."""
-        order, events, first, stop = self.cox.places
-        running = np.cumulative_sum(samples.take(order, axis=-2), axis=-2, include_initial=True)
-        whole, untied = running.take(events[stop - 1] + 1, axis=-2), running.take(events[first], axis=-2)
-        return whole - self.gone * (whole - untied)
+    def sums(self, columns: np.ndarray) -> np.ndarray:
+        """Return the (d, events, sites) sums over each event's risk set, overwriting the `columns`.
+
+        Those are (1 + samples, d, sites): zeros, and then the samples in the order of `Cox.places`.
+        """
+        _, events, first, stop = self.cox.places
+        running = running_sums(columns)
+        whole, tied = running[events[stop - 1] + 1], np.flatnonzero(first < np.arange(len(first)))
+        whole[tied] -= self.gone[tied, None] * (whole[tied] - running[events[first[tied]]])
+        return whole.swapaxes(0, 1)
 
     def accumulated(self, steps: np.ndarray) -> np.ndarray:
         """Return, for each sample, the sum of (events, sites) steps over the events that it is at risk for.
@@ -88,7 +94,7 @@ class _RiskSets:
         ties, ends = np.unique(first), np.zeros((len(order) + 1, max(steps.shape[1], self.gone.shape[1])))
         ends[events[stop[ties] - 1] + 1] += np.add.reduceat(steps * (1 - self.gone), ties)
         ends[events[ties]] += np.add.reduceat(steps * self.gone, ties)
-        return np.cumsum(ends[:0:-1], axis=0)[len(order) - 1 - np.argsort(order)]
+        return running_sums(ends[:0:-1])[len(order) - 1 - np.argsort(order)]
 
 
 @dataclass(frozen=True)
