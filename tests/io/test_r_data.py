@@ -5,7 +5,9 @@ from compression import zstd
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+import rdata
 
 from ewasmi.cohort.matching import match_samples
 from ewasmi.cohort.variables import take_variable
@@ -73,3 +75,10 @@ def test_other_compressions_are_read_and_only_a_short_file_is_called_so(tmp_path
         path.write_bytes(content[:length])
         with pytest.raises(InputError, match="cut short"):
             read_table(path)
+
+
+@pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
+def test_a_frame_of_many_samples_is_read_without_advice_from_pandas(tmp_path):
+    frame = pd.DataFrame(np.full((2, 150), 0.5), pd.Index(["cg1", "cg2"], dtype=object)).add_prefix("S")
+    rdata.write_rds(tmp_path / "wide.rds", frame)
+    assert open_matrix(tmp_path / "wide.rds", MatrixOptions(), []).samples == list(frame.columns)

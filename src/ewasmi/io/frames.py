@@ -1,5 +1,6 @@
 """Reading the data frames of R, Stata, SPSS, Parquet and AnnData, each whole and by its own library."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,10 @@ def read_frame(path: Path, name: str | None = None, prefer_matrix: bool = False)
     for column, names in labels.items():
         frame[column], codings[column] = labelled(frame[column], names)
     if not only_numbers_rows(frame.index):
-        frame = frame.reset_index(names=[level or "" for level in frame.index.names], allow_duplicates=True)
+        levels = [level or "" for level in frame.index.names]
+        # pandas advises copying any frame of over 100 separate columns, which would double a matrix's memory.
+        with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
+            frame = frame.reset_index(names=levels, allow_duplicates=True)
     frame.attrs = {"origin": Origin(part, {" ".join(key.split()): one for key, one in codings.items()})}
     return frame
 
