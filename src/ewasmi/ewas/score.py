@@ -145,8 +145,8 @@ def _screen(sites: Sites, basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """
     most = _most(sites)
     both = np.concatenate([basis, weights]).astype(np.float32)
+    # Each ranking's best sites so far. The partition below keeps the weakest of them in the first column.
     best, rows = np.full((len(weights), most), -1, np.float32), np.zeros((len(weights), most), int)
-    weakest = best[:, :1].copy()
     for block_rows, block in sites.blocks():
         values = _clipped(block, basis)
         products = np.square(both @ values.T)
@@ -154,7 +154,7 @@ def _screen(sites: Sites, basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
         # The floor keeps out the sites that the covariates determine, whose residuals are rounding error.
         strengths = products[len(basis) :] / np.maximum(left, 0.01 * values.shape[1])
         # After the first blocks, few sites enter any ranking.
-        entering = np.flatnonzero((strengths > weakest).any(axis=0))
+        entering = np.flatnonzero((strengths > best[:, :1]).any(axis=0))
         if len(entering):
             joined = np.hstack([best, strengths[:, entering]])
             kept = np.argpartition(joined, len(entering), axis=1)[:, len(entering) :]
@@ -162,7 +162,6 @@ def _screen(sites: Sites, basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
             best, rows = (
                 np.take_along_axis(one, kept, axis=1) for one in (joined, np.hstack([rows, offered]))
             )
-            weakest = best[:, :1]
     return np.take_along_axis(rows, np.argsort(-best, axis=1, kind="stable"), axis=1)
 
 

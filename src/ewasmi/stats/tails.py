@@ -1,4 +1,4 @@
-"""P-values from the F distribution, the false discovery rate and the inflation factor."""
+"""P-values from the F distribution, t intervals, the false discovery rate and the inflation factor."""
 
 import numpy as np
 from numpy.polynomial import Chebyshev

@@ -47,8 +47,8 @@ class Cox:
         sets = _RiskSets(
             self, (before - before[first]) / np.maximum((before + seen)[stop - 1] - before[first], 1)
         )
-        stack, hazard = batch.stack, np.minimum(predictor, 100)
-        np.exp(np.maximum(hazard, -100, out=hazard), out=hazard)
+        stack, hazard = batch.stack, np.clip(predictor, -100, 100)
+        np.exp(hazard, out=hazard)
         risks = hazard * batch.weights
         totals, f = stack.collect(risks)[order], stack.basis.shape[1]
         # Each sample's risk, and that times each column of the design, of which the site is the last.
